@@ -1,0 +1,73 @@
+"""The engine's road from a batch to the files, with the checkers connected to the gate."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from empryo.genome.edit import gate
+from empryo.genome.edit.batch import stage
+from empryo.genome.edit.changeset import ChangeSet
+from empryo.genome.edit.outcome import Outcome
+from empryo.genome.graph import Genome
+from empryo.genome.snapshot import Overlays
+from empryo.lsp_clients.pool import Pool
+
+if TYPE_CHECKING:
+    from empryo.agent.engine import Engine
+
+
+class Editing:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        settings = engine.settings
+        self._timeout = settings.gate.timeout
+        self._pool = Pool(
+            engine.project,
+            commands={name: server.command for name, server in settings.servers.items()},
+            choices={name: language.servers for name, language in settings.languages.items()},
+        )
+
+    async def stage(self, genome: Genome, batch: object) -> ChangeSet:
+        """What `{"ops": [...]}` would change. Raises `BadInput`; judges and writes nothing."""
+        return await stage(genome, batch, self._pool, self._timeout)
+
+    async def judge(self, genome: Genome, changes: ChangeSet, *, strict: bool = False) -> Outcome:
+        """The gate's verdict. Raises `BadInput` if `changes` began from other text."""
+        return await gate.judge(genome, changes, self._pool, self._timeout, strict=strict)
+
+    async def propose(self, batch: object, overlays: Overlays, *, strict: bool = False) -> Outcome:
+        """Stage and judge a batch on top of `overlays`, for someone else to apply."""
+        genome = await asyncio.to_thread(self._engine.genome, overlays)
+        return await self.judge(genome, await self.stage(genome, batch), strict=strict)
+
+    async def apply(
+        self,
+        edit: ChangeSet | object,
+        *,
+        dry_run: bool = False,
+        strict: bool = False,
+        force: bool = False,
+    ) -> Outcome:
+        """Judge a batch, or changes already staged, against the disk; write them if accepted."""
+        journal = self._engine.journal
+        # Held from reading to writing, so that no other process lands between verdict and commit.
+        async with journal.turn():
+            genome = await asyncio.to_thread(self._engine.genome)
+            changes = edit if isinstance(edit, ChangeSet) else await self.stage(genome, edit)
+            outcome = await self.judge(genome, changes, strict=strict)
+            if force:
+                outcome = replace(outcome, accepted=True)
+            if dry_run or not outcome.accepted:
+                return outcome
+            journal.commit(changes)
+            return replace(outcome, applied=True)
+
+    async def undo(self) -> list[str]:
+        """Take back the last applied batch, and return the files restored."""
+        async with self._engine.journal.turn():
+            return self._engine.journal.undo()
+
+    async def close(self) -> None:
+        await self._pool.close()

@@ -1,0 +1,53 @@
+"""The one facade that every surface calls.
+
+What only editing needs is imported on first use, so that reading commands start quickly.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from empryo.agent.config import load_settings, settings_files
+from empryo.genome.edit.journal import Journal
+from empryo.genome.index import Index, Progress
+from empryo.genome.project import Project
+
+if TYPE_CHECKING:
+    from empryo.agent.editing import Editing
+    from empryo.agent.settings import Settings
+    from empryo.genome.graph import Genome
+    from empryo.genome.snapshot import Overlays
+
+
+class Engine:
+    def __init__(self, folder: Path) -> None:
+        """Open the project around `folder`. This reads the settings and nothing else."""
+        self.project = Project.around(folder)
+        self.journal = Journal(self.project)
+        self._index = Index(self.project)
+        self.warnings: list[str] = []
+        """About settings that were ignored. A surface shows them once."""
+        if any(file.exists() for file in settings_files(self.project)):
+            self.settings, self.warnings = load_settings(self.project)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return load_settings(self.project)[0]
+
+    def genome(self, overlays: Overlays | None = None, progress: Progress | None = None) -> Genome:
+        """The graph of the disk as it is now, under `overlays`. Blocks; safe in any thread."""
+        self.journal.recover()
+        return self._index.current(overlays or {}, progress)
+
+    @cached_property
+    def editing(self) -> Editing:
+        from empryo.agent.editing import Editing
+
+        return Editing(self)
+
+    async def close(self) -> None:
+        """Stop the checkers that were started."""
+        if "editing" in vars(self):
+            await self.editing.close()

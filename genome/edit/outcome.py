@@ -1,0 +1,75 @@
+"""The gate's judgement of a change set."""
+
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from empryo.genome.edit.changeset import ChangeSet
+from empryo.genome.edit.checker import Diagnostic
+from empryo.genome.wording import counted
+
+Verdict = Literal["passed", "failed", "unchecked", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    changes: ChangeSet
+    verdict: Verdict
+    accepted: bool
+    """Whether the changes may be applied."""
+    applied: bool = False
+    new_errors: tuple[Diagnostic, ...] = ()
+    new_warnings: tuple[Diagnostic, ...] = ()
+    checkers: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Sentences on what was not checked and why, with the next step."""
+
+    @property
+    def exit_status(self) -> int:
+        if self.accepted:
+            return 0
+        return 3 if self.verdict == "inconclusive" else 1
+
+    def headline(self) -> str:
+        if self.verdict == "failed":
+            found = self.new_errors or self.new_warnings
+            noun = "new error" if self.new_errors else "new warning"
+            places = counted(len({each.path for each in found}), "file")
+            return f"failed: {counted(len(found), noun)} in {places}"
+        if self.verdict == "inconclusive":
+            return "inconclusive: a checker gave no usable answer"
+        if self.verdict == "unchecked":
+            return f"unchecked: no type check for {counted(len(self.unchecked), 'file')}"
+        if self.checkers:
+            return f"passed: no new errors from {' and '.join(self.checkers)}"
+        return "passed: no source file is affected"
+
+    def explain(self, limit: int = 20) -> str:
+        """The verdict and its reasons as plain text, with at most `limit` entries of each kind."""
+        left = [mention for mention in self.changes.mentions if mention.kind == "text"]
+        groups = (
+            [str(error) for error in self.new_errors],
+            [f"warning: {warning}" for warning in self.new_warnings],
+            [f"{each.path}:{each.line}: still mentions {each.name}" for each in left],
+            list(self.notes),
+        )
+        lines = [self.headline()]
+        for group in groups:
+            lines += group[:limit]
+            if len(group) > limit:
+                lines.append(f"... and {len(group) - limit} more")
+        return "\n".join(lines)
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "applied": self.applied,
+            "verdict": self.verdict,
+            "new_errors": [error.to_json() for error in self.new_errors],
+            "new_warnings": [warning.to_json() for warning in self.new_warnings],
+            "checkers": list(self.checkers),
+            "unchecked": list(self.unchecked),
+            "files": list(self.changes.files),
+            "diff": self.changes.diff(),
+            "notes": list(self.notes),
+            "mentions": [asdict(mention) for mention in self.changes.mentions],
+        }

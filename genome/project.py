@@ -1,0 +1,62 @@
+"""Where a project is, which paths belong to it, and where its state is kept."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from empryo.genome.errors import BadInput
+from empryo.genome.source import digest
+
+
+def user_folder(kind: Literal["cache", "config", "data"]) -> Path:
+    """Settings go in `config`, what can be rebuilt in `cache`, and what cannot in `data`."""
+    if home := os.environ.get("EMPRYO_HOME"):
+        base = Path(home).expanduser().resolve()
+        return base if kind == "config" else base / kind
+    import platformdirs
+
+    folders = {
+        "cache": platformdirs.user_cache_path,
+        "config": platformdirs.user_config_path,
+        "data": platformdirs.user_data_path,
+    }
+    return folders[kind]("empryo", appauthor=False).resolve()
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    """Absolute, with links resolved: checkers must see one spelling of each path."""
+
+    @classmethod
+    def around(cls, folder: Path) -> "Project":
+        """The git work tree that encloses `folder`, else the folder itself."""
+        start = folder.resolve()
+        if not start.is_dir():
+            raise BadInput("no_project", f"{folder} is not a folder. Name the project's folder.")
+        trees = (each for each in (start, *start.parents) if (each / ".git").exists())
+        return cls(next(trees, start))
+
+    def state(self, kind: Literal["cache", "data"]) -> Path:
+        """This project's own folder outside the project. It may not exist yet."""
+        name = f"{self.root.name[:40]}-{digest(os.fsencode(self.root))}"
+        return user_folder(kind) / "projects" / name
+
+    def relative(self, path: str | Path) -> str:
+        """The one spelling of a path in the project, with links resolved."""
+        try:
+            real = (self.root / path).resolve()
+        except (OSError, RuntimeError, ValueError) as error:
+            raise BadInput(
+                "bad_path", f"{str(path)!r} is not a usable path ({error}). Name a project file."
+            ) from error
+        if not real.is_relative_to(self.root):
+            raise BadInput(
+                "outside_project",
+                f"{path} is outside the project {self.root}. Name a file inside it.",
+            )
+        inside = real.relative_to(self.root)
+        if any(part.lower() == ".git" for part in inside.parts):
+            raise BadInput("outside_project", f"{path} belongs to git. Name a file outside .git.")
+        return inside.as_posix()

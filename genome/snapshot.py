@@ -1,0 +1,70 @@
+"""A project at one moment: the disk, plus overlays that stand in for some of its files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from empryo.genome.errors import BadInput, did_you_mean
+from empryo.genome.project import Project
+from empryo.genome.source import Source
+
+Stamp = tuple[int, ...]
+"""Equal stamps mean equal content. Unequal ones mean only that it has to be read again."""
+
+Overlays = Mapping[str, bytes | None]
+"""Editor buffers or drafted files, by path. `None` is a deleted file."""
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    project: Project
+    disk: Mapping[str, Stamp]
+    """Every regular file that git does not ignore. Links are left out."""
+    overlays: Overlays = field(default_factory=dict)
+    _seen: dict[str, bytes | None] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def paths(self) -> frozenset[str]:
+        deleted = {path for path, data in self.overlays.items() if data is None}
+        return frozenset((self.disk.keys() | self.overlays.keys()) - deleted)
+
+    def with_overlays(self, overlays: Overlays) -> "Snapshot":
+        return replace(self, overlays={**self.overlays, **overlays})
+
+    def read(self, path: str) -> bytes | None:
+        """A file's bytes, ignored files included, or `None` if there is no such file."""
+        return self.overlays[path] if path in self.overlays else self.read_disk(path)
+
+    def read_disk(self, path: str) -> bytes | None:
+        """What lies under the overlays. The first answer for a path stands, so it is a value."""
+        if path not in self._seen:
+            self._seen.setdefault(path, read_file(self.project, path))
+        return self._seen[path]
+
+    def source(self, path: str) -> Source:
+        data = self.read(path)
+        if data is None:
+            raise self.no_such_file(path)
+        return Source(path, data)
+
+    def no_such_file(self, path: str) -> BadInput:
+        name = path.rpartition("/")[2]
+        namesakes = [each for each in self.paths if each.rpartition("/")[2] == name]
+        hint = f" Did you mean {min(namesakes)}?" if namesakes else did_you_mean(path, self.paths)
+        return BadInput(
+            "no_such_file",
+            f"There is no file {path}.{hint} Paths are relative to the project's root.",
+        )
+
+
+def read_file(project: Project, path: str) -> bytes | None:
+    """The regular file at `path` as it is right now, or `None` if there is none."""
+    file = project.root / path
+    try:
+        return file.read_bytes() if file.is_file() else None
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise BadInput(
+            "unreadable", f"Cannot read {path}: {error.strerror}. Check its name and permissions."
+        ) from error

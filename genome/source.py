@@ -1,0 +1,64 @@
+"""The bytes of one file, and its lines."""
+
+import re
+from bisect import bisect_right
+from codecs import BOM_UTF8
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+
+LINE_END = re.compile(rb"\r\n|\n|\r")
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def digest(data: bytes) -> str:
+    return blake2b(data, digest_size=12).hexdigest()
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str
+    data: bytes
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        """Where each line's text begins. A byte order mark is not part of the first line."""
+        first = len(BOM_UTF8) if self.data.startswith(BOM_UTF8) else 0
+        return [first, *(end.end() for end in LINE_END.finditer(self.data))]
+
+    @cached_property
+    def newline(self) -> bytes:
+        """The line ending that most of the file uses."""
+        crlf = self.data.count(b"\r\n")
+        counts = {
+            b"\n": self.data.count(b"\n") - crlf,
+            b"\r\n": crlf,
+            b"\r": self.data.count(b"\r") - crlf,
+        }
+        return max(counts, key=counts.__getitem__)
+
+    def line_of(self, offset: int) -> int:
+        """The line that holds `offset`, counted from 1."""
+        return max(bisect_right(self.line_starts, offset), 1)
+
+    def line_start(self, offset: int) -> int:
+        return self.line_starts[self.line_of(offset) - 1]
+
+    def line_end(self, offset: int) -> int:
+        """Where the text of the line at `offset` ends, before its line ending."""
+        end = LINE_END.search(self.data, offset)
+        return end.start() if end else len(self.data)
+
+    def line(self, number: int) -> bytes:
+        """The text of a line, counted from 1; empty past the end of the file."""
+        if not 1 <= number <= len(self.line_starts):
+            return b""
+        start = self.line_starts[number - 1]
+        return self.data[start : self.line_end(start)]
