@@ -1,0 +1,104 @@
+"""A conversation as values that belong to no provider, and what an adapter does with it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, astuple, dataclass
+from typing import Any, Literal, Protocol
+
+from empryo.genome.errors import Unavailable
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0
+    """Cache reads and writes are not part of it."""
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+    def to_json(self) -> dict[str, int]:
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: Mapping[str, Any] | str
+    """The text as it was sent, where that is not a JSON object."""
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call: ToolCall
+    text: str
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """The user's side of a turn: a result for each call of the reply before it, then any text."""
+
+    text: str = ""
+    results: tuple[ToolResult, ...] = ()
+
+
+Stop = Literal["complete", "cut_off", "declined", "context_full"]
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    calls: tuple[ToolCall, ...]
+    stop: Stop
+    native: tuple[Mapping[str, Any], ...]
+    """The reply in its provider's form, thinking included. It goes back as it is."""
+
+    @property
+    def empty(self) -> bool:
+        return not self.calls and not self.text.strip()
+
+
+Message = Prompt | Reply
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    tools: Sequence[ToolSpec]
+    messages: Sequence[Message]
+
+
+class StreamBroke(Unavailable):
+    """A reply began and did not end. The same request may be sent again."""
+
+    def __init__(self, provider: str, reason: str) -> None:
+        super().__init__(
+            "stream_broke", f"The reply from {provider} broke off ({reason}). Try again later."
+        )
+
+
+CONTEXT_FULL = Reply("", (), "context_full", ())
+
+
+class Model(Protocol):
+    async def reply(
+        self, request: Request, on_text: Callable[[str], None], on_usage: Callable[[Usage], None]
+    ) -> Reply:
+        """Stream one reply. Usage that is known is reported even if the reply never ends."""
+
+    async def close(self) -> None: ...
+
+
+def sendable(text: str) -> str:
+    """Bytes that were not UTF-8 cannot travel in JSON: each becomes U+FFFD."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
