@@ -1,0 +1,92 @@
+"""Deliberate type errors, written so that a checker's message must name the file it looked into.
+
+A file gets a *definition* that holds a token of its own. A *probe* misuses a definition, the
+file's own or one reached through an import, and the error for that misuse quotes the token.
+"""
+
+import keyword
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from empryo.genome.source import Source, decode, encode
+
+_NAME = "_empryo_canary"
+
+
+@dataclass(frozen=True)
+class Planted:
+    data: bytes
+    own_line: int
+    """The line, from 0, that misuses the file's own definition."""
+    import_lines: range
+    """The lines that misuse whatever the file's imports lead to."""
+
+
+def token(number: int) -> str:
+    return f"empryo_token_{number}_"
+
+
+def plant(source: Source, own_token: str, language_id: str, *, probe_imports: bool) -> Planted:
+    text = decode(source.data)
+    if language_id == "python":
+        offset = _python_start(source)
+        own = [f"def {_NAME}({own_token}: int) -> None: ...", f"{_NAME}()"]
+        probes = [
+            f"from {module} import {_NAME} as {_NAME}_{number}; {_NAME}_{number}()"
+            for number, module in enumerate(dict.fromkeys(_python_modules(text)))
+        ]
+    else:
+        # TypeScript checks unreachable code, so the end will do. Types alone also suit a .d.ts.
+        offset = len(source.data)
+        if language_id.startswith("javascript"):
+            definition = f'/** @template {{"{own_token}"}} T @typedef {{T}} {_NAME} */ ;'
+            definition += "" if _COMMON_JS.search(text) else "export {};"
+            misuse = "/** @typedef {{{0}<0>}} {1} */ ;"
+        else:
+            definition = f'export type {_NAME}<T extends "{own_token}"> = T;'
+            misuse = "export type {1} = {0}<0>;"
+        own = [definition, misuse.format(_NAME, f"{_NAME}_own")]
+        probes = [
+            misuse.format(f'import("{specifier}").{_NAME}', f"{_NAME}_{number}")
+            for number, specifier in enumerate(dict.fromkeys(_SPECIFIER.findall(text)))
+        ]
+    lines = [*own, *(probes if probe_imports else [])]
+    # The definition comes first, where it uses up any comment that silences the next line.
+    head = source.data[:offset] + source.newline
+    block = b"".join(encode(line) + source.newline for line in lines)
+    first = len(Source(source.path, head).line_starts) - 1
+    return Planted(
+        head + block + source.data[offset:], first + 1, range(first + 2, first + len(lines))
+    )
+
+
+_COMMON_JS = re.compile(r"\bmodule\.exports\b|\bexports\.\w+\s*=")
+_SPECIFIER = re.compile(r"""\b(?:from|import|require)\s*(?:\(\s*)?["'`]([^"'`\\\r\n]+)["'`]""")
+
+_LEADING_COMMENTS = re.compile(rb"(?:\xef\xbb\xbf)?(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n|\r|\n|\Z))*")
+_IMPORT = re.compile(
+    r"\b(?:from\s+(?P<module>[\w.]+)\s+|from\s*(?P<dots>\.+)\s*)?"
+    r"\bimport\b[ \t]*(?P<names>\([^)]*\)|[^\r\n;#]*)"
+)
+
+
+def _python_start(source: Source) -> int:
+    """After comments that govern the whole file, and before any `raise` can end it."""
+    comments = _LEADING_COMMENTS.match(source.data)
+    assert comments
+    return comments.end()
+
+
+def _python_modules(text: str) -> Iterator[str]:
+    """Everything that the file's imports could load. A wrong guess only fails to resolve."""
+    for found in _IMPORT.finditer(re.sub(r"\\(\r\n|\r|\n)|#[^\r\n]*", " ", text)):
+        module = found["module"] or found["dots"] or ""
+        names = re.findall(r"(?:^|[(,])\s*([\w.]+)", found["names"])
+        joint = "." if module.strip(".") else ""
+        for dotted in filter(None, [module, *(module + joint + name for name in names)]):
+            dots = "." * (len(dotted) - len(dotted.lstrip(".")))
+            parts = dotted[len(dots) :].split(".") if dotted != dots else []
+            if all(part.isidentifier() and not keyword.iskeyword(part) for part in parts):
+                prefixes = (dots + ".".join(parts[:end]) for end in range(len(parts) + 1))
+                yield from filter(None, prefixes)

@@ -1,0 +1,234 @@
+"""A language server as the gate's checker: one round at a time, on the stage that suits it."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from empryo.genome.edit.checker import Diagnostic, NoAnswer, Question, Report
+from empryo.genome.project import Project
+from empryo.genome.snapshot import Snapshot
+from empryo.genome.source import Source, decode, encode
+from empryo.lsp_clients.client import ENCODING, ERROR, WARNING, Item
+from empryo.lsp_clients.convert import to_offset, to_position
+from empryo.lsp_clients.environment import Environment
+from empryo.lsp_clients.shadow import ShadowTree
+from empryo.lsp_clients.sight import blind_spots
+from empryo.lsp_clients.stage import Stage, in_thread, unreadable
+from empryo.lsp_clients.state import Ledger, State, differing
+from empryo.lsp_clients.survey import Layout, Survey
+from empryo.lsp_clients.table import Family, Server
+from empryo.lsp_clients.trees import RealTree, Tree, aliases
+
+_NAME = re.compile(r"#?[\w$]+")
+
+
+class ServerChecker:
+    def __init__(self, project: Project, server: Server, family: Family, survey: Survey) -> None:
+        self._project = project
+        self._server = server
+        self._family = family
+        self._survey = survey
+        self._ledger = Ledger(family)
+        self._turn = asyncio.Lock()
+        self._environment: Environment | None = None
+        self._stages: dict[type[Tree], Stage] = {}
+
+    @property
+    def name(self) -> str:
+        return self._server.name
+
+    async def examine(self, question: Question) -> Report:
+        snapshots = question.before, question.after
+        involved = {*question.must_see, *(path for pair in question.imports for path in pair)}
+        async with self._round(snapshots, involved) as (stage, (before, after)):
+            paths = {*question.paths, *question.must_see}
+            blind = {
+                path: f"{self.name} cannot be shown it: {reason}"
+                for path in question.must_see
+                if (reason := self._obstacle(after, path))
+            }
+            # A file that cannot be judged in one state must not count in the other.
+            paths = {
+                path
+                for path in paths
+                if not any(path in s.marks and self._obstacle(s, path) for s in (before, after))
+            }
+            for path in set(question.must_see) - paths:
+                blind.setdefault(path, f"{self.name} cannot be shown its earlier text")
+            old = await stage.diagnostics(before, paths & before.marks.keys())
+            new = await stage.diagnostics(after, paths & after.marks.keys())
+            must_see = set(question.must_see) - blind.keys()
+            imports = {
+                (importer, imported)
+                for importer, imported in question.imports
+                if importer in must_see and not self._obstacle(after, imported)
+            }
+            blind |= await blind_spots(
+                self.name, self._family, stage, after, must_see, imports, new.keys()
+            )
+            blind |= self._leaks(stage, before, after, must_see)
+            return Report(self._diagnostics(stage, old), self._diagnostics(stage, new), blind)
+
+    async def references(self, snapshot: Snapshot, path: str, offset: int) -> list[tuple[str, int]]:
+        source = snapshot.source(path)
+        name = _name_at(source, offset)
+        async with self._round([snapshot], [path]) as (stage, (state,)):
+            if reason := self._obstacle(state, path):
+                raise NoAnswer(f"{self.name} cannot be shown {path}: {reason}.")
+            # A server searches only the projects it has loaded, and opening a file loads its own.
+            mentions = await in_thread(lambda: self._mentions(state, name))
+            client = await stage.show(state, {path, *mentions})
+            places = await client.references(path, *to_position(source, offset, ENCODING))
+            uses = set()
+            for file, line, character in places:
+                real = Path(stage.tree.hide(str(file))).resolve()
+                if real.is_relative_to(self._project.root):
+                    user = real.relative_to(self._project.root).as_posix()
+                    if user == path or user in mentions:
+                        text = Source(user, state.read(user))
+                        start = to_offset(text, line, character, ENCODING)
+                        # Servers also list the uses of an alias, which go by another name.
+                        if _name_at(text, start) == name:
+                            uses.add((user, start))
+            return sorted(uses)
+
+    async def close(self) -> None:
+        if self._turn.locked():
+            # The round under way ends with `NoAnswer`, however long its server would have hung.
+            await asyncio.gather(*(stage.stop() for stage in self._stages.values()))
+        async with self._turn:
+            await self._clear()
+
+    async def _clear(self) -> None:
+        stages, self._stages = self._stages, {}
+        await asyncio.gather(*(stage.close() for stage in stages.values()))
+
+    @asynccontextmanager
+    async def _round(
+        self, snapshots: Sequence[Snapshot], involved: Collection[str]
+    ) -> AsyncIterator[tuple[Stage, list[State]]]:
+        """One stage for all the snapshots, so that their messages can be compared."""
+        async with self._turn:
+            layout, environment, states, current = await in_thread(lambda: self._look(snapshots))
+            if not current:
+                await self._clear()
+                self._environment = environment
+            links = self._links_inside(layout)
+            shadowed = any(aliases(path, links) for path in involved) or not all(
+                self._overlays_suffice(state, links) for state in states
+            )
+            kind: type[Tree] = ShadowTree if shadowed else RealTree
+            try:
+                if kind not in self._stages:
+                    await in_thread(lambda: self._build(kind, layout, environment, links))
+                stage = self._stages[kind]
+                yield stage, states
+                await in_thread(lambda: stage.note_import_roots(environment.package_folders))
+            except OSError as error:
+                await self._discard(kind)
+                raise NoAnswer(
+                    f"{self.name} could not be shown the edit: {error}. "
+                    f"Check that {self._project.state('cache')} is writable and has room."
+                ) from error
+            except BaseException:
+                # Nobody knows what the server or the tree took in before the round broke off.
+                await self._discard(kind)
+                raise
+
+    def _look(self, snapshots: Sequence[Snapshot]) -> tuple[Layout, Environment, list[State], bool]:
+        layout = self._survey.layout()
+        environment = Environment.of(self._project.root, self._family, layout)
+        # The disk is one thing, whichever snapshot describes it.
+        disk = self._ledger.disk(snapshots[-1], layout)
+        states = [self._ledger.state(snapshot, disk) for snapshot in snapshots]
+        current = environment == self._environment and all(
+            stage.is_current() for stage in self._stages.values()
+        )
+        return layout, environment, states, current
+
+    def _build(
+        self, kind: type[Tree], layout: Layout, environment: Environment, links: Mapping[str, str]
+    ) -> None:
+        tree: Tree = (
+            ShadowTree(self._project, self._family, layout, environment)
+            if kind is ShadowTree
+            else RealTree()
+        )
+        self._stages[kind] = Stage(
+            self._server, self._family, tree, self._project.root, environment.python, links
+        )
+
+    async def _discard(self, kind: type[Tree]) -> None:
+        if stage := self._stages.pop(kind, None):
+            try:
+                await stage.stop()
+            finally:
+                await stage.close()
+
+    def _links_inside(self, layout: Layout) -> dict[str, str]:
+        root = self._project.root
+        return {
+            link: target.relative_to(root).as_posix()
+            for link, target in layout.links.items()
+            if target.is_relative_to(root)
+        }
+
+    def _overlays_suffice(self, state: State, links: Mapping[str, str]) -> bool:
+        """An open document can only stand in for a source file that exists, under one name."""
+        return all(
+            data is not None
+            and path in state.disk
+            and not self._obstacle(state, path)
+            and not aliases(path, links)
+            for path, data in state.overlays.items()
+        )
+
+    def _obstacle(self, state: State, path: str) -> str:
+        if path not in state.marks or not self._family.is_source(path):
+            return f"it is not among the project's {self._family.name} files"
+        return unreadable(path, state.read(path))
+
+    def _leaks(
+        self, stage: Stage, before: State, after: State, must_see: Collection[str]
+    ) -> dict[str, str]:
+        """A deleted module lives on for a server that also imports from the real tree."""
+        deleted = differing(before.marks, after.marks) - after.marks.keys()
+        for folder in sorted(stage.import_roots):
+            if any((self._project.root / path).is_relative_to(folder) for path in deleted):
+                reason = (
+                    f"{self.name} still finds the deleted files through an editable install of "
+                    f"{folder}; install the project in a virtual environment named .venv"
+                )
+                return dict.fromkeys(must_see, reason)
+        return {}
+
+    def _mentions(self, state: State, name: str) -> set[str]:
+        word = encode(name)
+        known = state.snapshot.paths & state.marks.keys()
+        return {path for path in known if self._family.is_source(path) and word in state.read(path)}
+
+    def _diagnostics(self, stage: Stage, answers: Mapping[str, Sequence[Item]]) -> list[Diagnostic]:
+        return [
+            Diagnostic(
+                path,
+                item.line + 1,
+                # After a blank line ty adds notes, which change with code far from the error.
+                stage.tree.hide(item.message.partition("\n\n")[0]),
+                item.code,
+                self.name,
+                "error" if item.severity == ERROR else "warning",
+                unresolved_import=item.code in self._family.unresolved_imports,
+            )
+            for path in sorted(answers)
+            for item in sorted(answers[path], key=lambda item: item.line)
+            if item.severity in (ERROR, WARNING)
+        ]
+
+
+def _name_at(source: Source, offset: int) -> str:
+    start = source.line_start(offset)
+    column = len(decode(source.data[start:offset]))
+    names = _NAME.finditer(decode(source.data[start : source.line_end(offset)]))
+    return next((name[0] for name in names if name.start() <= column < name.end()), "")

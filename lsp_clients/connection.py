@@ -1,0 +1,220 @@
+"""JSON-RPC with one child process. Every request ends in a result or in `NoAnswer`.
+
+pygls frames and routes the messages. The process is run here, because pygls's own client leaves
+stderr unread, waits for ever on a server that will not exit, and drops replies it cannot parse.
+"""
+
+import asyncio
+import itertools
+import logging
+import os
+import signal
+import threading
+from asyncio.subprocess import PIPE, Process
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from pygls.exceptions import JsonRpcException
+from pygls.io_ import run_async
+from pygls.protocol import JsonRPCProtocol
+
+from empryo.genome.edit.checker import NoAnswer
+
+Handlers = Mapping[str, Callable[[Any], object]]
+"""What to do with the server's requests and notifications, by method."""
+
+_METHOD_NOT_FOUND = -32601
+_ASK_AGAIN = (-32801, -32802)  # ContentModified and ServerCancelled
+_ATTEMPTS = 20
+_LAST_WORDS_BYTES = 1500
+_GRACE_SECONDS = 1.0
+
+# pygls logs a traceback for each bad message; they are reported through `NoAnswer` instead.
+_QUIET = logging.Logger(__name__, logging.CRITICAL)
+
+
+class _Protocol(JsonRPCProtocol):
+    """Messages stay plain JSON: real servers stray from the types that lsprotocol insists on."""
+
+    def __init__(self, receive: Callable[[Any], None], failed: Callable[..., None]) -> None:
+        owner: Any = SimpleNamespace(_report_server_error=failed)
+        no_converter: Any = None
+        super().__init__(owner, no_converter)
+        self._receive = receive
+
+    def structure_message(self, data: dict[str, Any]) -> dict[str, Any]:
+        return data
+
+    def handle_message(self, message: Any) -> None:
+        self._receive(message)
+
+    def send(self, **message: object) -> None:
+        self._send_data({"jsonrpc": self.VERSION, **message})
+
+
+class Connection:
+    def __init__(self, name: str, process: Process, handlers: Handlers) -> None:
+        assert process.stdin
+        assert process.stdout
+        assert process.stderr
+        self._name = name
+        self._process = process
+        self._handlers = handlers
+        self._ids = itertools.count(1)
+        self._pending: dict[int, asyncio.Future[dict[str, Any] | None]] = {}
+        self._fault = ""
+        self._last_words = b""
+        self._killed = False
+        self._protocol = _Protocol(self._receive, self._malformed)
+        self._protocol.set_writer(process.stdin)
+        self._draining = asyncio.create_task(self._drain(process.stderr))
+        self._reading = asyncio.create_task(self._read(process.stdout))
+
+    @classmethod
+    async def start(
+        cls,
+        name: str,
+        command: Sequence[str],
+        folder: Path,
+        environment: Mapping[str, str],
+        handlers: Handlers,
+    ) -> "Connection":
+        try:
+            # A group of its own, so that the children of a wrapper script can be ended with it.
+            process = await asyncio.create_subprocess_exec(
+                *command,
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
+                cwd=folder,
+                env=environment,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise NoAnswer(
+                f"{name} could not start: {command[0]}: {error.strerror}. "
+                f"Install it, or correct `command` under [servers.{name}] in the settings."
+            ) from error
+        return cls(name, process, handlers)
+
+    @property
+    def alive(self) -> bool:
+        return not self._fault and self._process.returncode is None
+
+    def notify(self, method: str, params: object = None) -> None:
+        self._send(method=method, **({} if params is None else {"params": params}))
+
+    async def request(self, method: str, params: object = None) -> Any:
+        for _ in range(_ATTEMPTS):
+            reply = await self._exchange(method, params)
+            error = reply.get("error")
+            if error is None:
+                return reply.get("result")
+            if not isinstance(error, dict) or error.get("code") not in _ASK_AGAIN:
+                break
+        detail = error.get("message", error) if isinstance(error, dict) else error
+        raise self.no_answer(f"answered {method} with an error: {detail}")
+
+    def no_answer(self, what: str) -> NoAnswer:
+        words = self._last_words.decode(errors="replace").strip()
+        ending = f" Its last words:\n{words}" if words else ""
+        return NoAnswer(f"{self._name} {what.rstrip('.')}.{ending}")
+
+    async def close(self) -> None:
+        """Ask the server to leave, then make sure of it."""
+        try:
+            with suppress(NoAnswer, TimeoutError):
+                async with asyncio.timeout(_GRACE_SECONDS):
+                    await self.request("shutdown")
+                    self.notify("exit")
+                    self._hang_up()
+                    await self._process.wait()
+        finally:
+            await self.abort()
+
+    async def abort(self) -> None:
+        """End the server and its children now."""
+        self._fail("was stopped")
+        self._kill()
+        # A child that left the group could hold the pipes open for ever.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_GRACE_SECONDS):
+                await asyncio.gather(self._process.wait(), self._reading, self._draining)
+
+    async def _exchange(self, method: str, params: object) -> dict[str, Any]:
+        if self._fault:
+            raise self.no_answer(self._fault)
+        number = next(self._ids)
+        self._pending[number] = waiting = asyncio.get_running_loop().create_future()
+        self._send(id=number, method=method, **({} if params is None else {"params": params}))
+        try:
+            reply: dict[str, Any] | None = await waiting
+        except asyncio.CancelledError:
+            self.notify("$/cancelRequest", {"id": number})
+            raise
+        finally:
+            del self._pending[number]
+        if reply is None:
+            raise self.no_answer(self._fault)
+        return reply
+
+    def _send(self, **message: object) -> None:
+        if self._process.stdin and not self._process.stdin.is_closing():
+            self._protocol.send(**message)
+
+    def _receive(self, message: dict[str, Any]) -> None:
+        if "method" not in message:
+            if message["id"] is None:
+                self._fail(f"could not read a request: {message.get('error')}")
+            elif (waiting := self._pending.get(message["id"])) and not waiting.done():
+                waiting.set_result(message)
+            return
+        handler = self._handlers.get(message["method"])
+        result = handler(message.get("params")) if handler else None
+        if "id" in message and handler:
+            self._send(id=message["id"], result=result)
+        elif "id" in message:
+            error = {"code": _METHOD_NOT_FOUND, "message": "Not supported"}
+            self._send(id=message["id"], error=error)
+
+    def _malformed(self, error: Exception, _source: type[JsonRpcException] | None = None) -> None:
+        self._fail(f"sent a malformed message ({type(error).__name__}: {error})")
+
+    def _fail(self, fault: str) -> None:
+        self._fault = self._fault or fault
+        for waiting in self._pending.values():
+            if not waiting.done():
+                waiting.set_result(None)
+
+    def _hang_up(self) -> None:
+        if self._process.stdin:
+            self._process.stdin.close()
+
+    def _kill(self) -> None:
+        # Only once: later the group's number could belong to someone else.
+        if not self._killed:
+            self._killed = True
+            self._hang_up()
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+
+    async def _read(self, stdout: asyncio.StreamReader) -> None:
+        try:
+            await run_async(threading.Event(), stdout, self._protocol, _QUIET, self._malformed)
+        except (asyncio.IncompleteReadError, ValueError) as error:
+            self._malformed(error)
+        # Its exit status and the end of its stderr come just after the end of its stdout.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_GRACE_SECONDS):
+                await self._process.wait()
+                await asyncio.shield(self._draining)
+        status = self._process.returncode
+        self._fail("closed its output" if status is None else f"exited with status {status}")
+        self._kill()
+
+    async def _drain(self, stderr: asyncio.StreamReader) -> None:
+        while chunk := await stderr.read(1 << 16):
+            self._last_words = (self._last_words + chunk)[-_LAST_WORDS_BYTES:]

@@ -1,0 +1,197 @@
+"""A copy of the project, outside it, that can take creations, deletions and new settings.
+
+The copy stands at the project's own absolute path under a private base folder, and all around it
+are links to the real things. So `../tsconfig.base.json` and a parent's `node_modules` are found
+as usual, while whatever leads back into the project is turned to lead into the copy.
+"""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Hashable
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from empryo.genome.project import Project
+from empryo.genome.source import digest
+from empryo.lsp_clients.client import Change
+from empryo.lsp_clients.environment import Environment
+from empryo.lsp_clients.state import Marks, State
+from empryo.lsp_clients.survey import Layout, entries
+from empryo.lsp_clients.table import Family
+from empryo.lsp_clients.trees import changes
+
+_LARGEST_COPY = 1 << 20
+
+
+class ShadowTree:
+    def __init__(
+        self, project: Project, family: Family, layout: Layout, environment: Environment
+    ) -> None:
+        self._root = project.root
+        self._family = family
+        self._layout = layout
+        self._environment = environment
+        self._marks: Marks = {}
+        self._built = False
+        self._base, self._lock = _claim(project.state("cache") / "shadows")
+
+    def place(self, path: Path) -> Path:
+        return Path(f"{self._base}{path}")
+
+    def hide(self, message: str) -> str:
+        return message.replace(str(self._base), "")
+
+    def read(self, state: State, path: str) -> bytes:
+        return state.read(path)
+
+    def update(self, state: State) -> dict[str, Change]:
+        if not self._built:
+            self._surround()
+            self._built = True
+        marks = self._all_marks(state)
+        changed = changes(self._marks, marks)
+        for path in reversed(changed):
+            if path in self._marks and path not in marks:
+                self._delete(path)
+        for path in changed:
+            if path in marks:
+                self._copy(state, path)
+        for path, data in state.overlays.items():
+            # A deletion among installed packages, which are links and not copies.
+            if data is None and path not in state.disk:
+                self._delete(path)
+        self._marks = marks
+        return changed
+
+    def remove(self) -> None:
+        shutil.rmtree(self._base.parent, ignore_errors=True)
+        self._lock.release()
+
+    def _all_marks(self, state: State) -> Marks:
+        """Files that no checker is known to read come too: a server may have settings there."""
+        marks: dict[str, Hashable] = {**state.snapshot.disk, **state.disk}
+        for path, data in state.snapshot.overlays.items():
+            if data is None:
+                marks.pop(path, None)
+            else:
+                marks[path] = digest(data)
+        return marks
+
+    def _surround(self) -> None:
+        self._unfold(self._root.parent)
+        root = self.place(self._root)
+        root.unlink(missing_ok=True)
+        root.mkdir()
+        if (self._root / ".git").exists():
+            # Ignore files count only inside a repository, and only up to its root.
+            (root / ".git" / "info").mkdir(parents=True)
+            with suppress(FileNotFoundError, NotADirectoryError):
+                shutil.copyfile(self._root / ".git/info/exclude", root / ".git/info/exclude")
+        for path in {*self._layout.node_modules, *self._layout.environments, *self._layout.links}:
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            self._link(self._root / path)
+        for folder in self._environment.package_folders:
+            self._redirect(folder)
+
+    def _redirect(self, packages: Path) -> None:
+        """Turn a package folder's workspace links and editable installs towards the copy."""
+        for entry in entries(packages):
+            path = Path(entry.path)
+            if entry.is_symlink() and Path(os.path.realpath(path)).is_relative_to(self._root):
+                self._unfold(packages)
+            elif entry.name.startswith("@"):
+                self._redirect(path)
+            elif entry.name.endswith(".pth") and entry.is_file():
+                lines = os.fsdecode(path.read_bytes()).splitlines()
+                turned = [self._turned(packages, line) for line in lines]
+                if turned != lines:
+                    self._vacate(path).write_bytes(os.fsencode("\n".join(turned)))
+
+    def _turned(self, packages: Path, line: str) -> str:
+        if not line.strip() or line.startswith(("#", "import ", "import\t")):
+            return line
+        folder = Path(os.path.realpath(packages / line.rstrip()))
+        return str(self.place(folder)) if folder.is_relative_to(self._root) else line
+
+    def _link(self, real: Path) -> None:
+        target = Path(os.path.realpath(real)) if os.path.islink(real) else real
+        # A link to a neighbour, such as an environment's lib64, has to follow that neighbour.
+        follows = target != real and (
+            target.is_relative_to(self._root)
+            or target.parent == real.parent
+            or target == self._environment.python
+        )
+        if follows and not target.is_relative_to(self._root):
+            self._unfold(target.parent)
+        if not os.path.lexists(self.place(real)):
+            self.place(real).symlink_to(self.place(target) if follows else target)
+
+    def _unfold(self, real: Path) -> None:
+        """Make a folder and its parents our own, each link replaced by a folder of links."""
+        here = self.place(real)
+        if real != real.parent:
+            self._unfold(real.parent)
+        if here.is_symlink() or (real == real.parent and not here.exists()):
+            here.unlink(missing_ok=True)
+            here.mkdir()
+            for entry in entries(real):
+                if entry.name != ".git":
+                    self._link(Path(entry.path))
+        elif not here.exists():
+            here.mkdir()
+
+    def _vacate(self, real: Path) -> Path:
+        """A free place for a file, reached through no link: nothing is ever written through."""
+        here = self.place(real)
+        if os.path.realpath(here.parent) != str(here.parent) or not here.parent.is_dir():
+            self._unfold(real.parent)
+        if here.is_dir() and not here.is_symlink():
+            shutil.rmtree(here)
+        here.unlink(missing_ok=True)
+        return here
+
+    def _copy(self, state: State, path: str) -> None:
+        real = self._root / path
+        here = self._vacate(real)
+        data = state.snapshot.overlays.get(path)
+        # The real file may be gone by now, or unreadable; then it is so for the checker too.
+        with suppress(FileNotFoundError, PermissionError):
+            if self._family.is_settings(path):
+                here.write_bytes(self._relocated(real.read_bytes() if data is None else data))
+            elif data is not None:
+                here.write_bytes(data)
+            elif self._family.is_source(path) or real.stat().st_size <= _LARGEST_COPY:
+                here.write_bytes(real.read_bytes())
+            else:
+                here.symlink_to(real)
+
+    def _relocated(self, settings: bytes) -> bytes:
+        """Settings that name the project by its absolute path now name the copy."""
+        root = re.escape(os.fsencode(self._root))
+        base = os.fsencode(self._base)
+        return re.sub(rb"""(?<=["'])%b(?=["'/])""" % root, lambda path: base + path[0], settings)
+
+    def _delete(self, path: str) -> None:
+        folder = self._vacate(self._root / path).parent
+        # An empty folder would still be importable, as a namespace package.
+        while folder != self.place(self._root) and not os.listdir(folder):
+            folder.rmdir()
+            folder = folder.parent
+
+
+def _claim(shadows: Path) -> tuple[Path, FileLock]:
+    """A new base folder, locked while it is in use. Those of dead processes are swept away."""
+    shadows.mkdir(parents=True, exist_ok=True)
+    with FileLock(shadows.with_suffix(".lock")):
+        for entry in entries(shadows):
+            # Its owner may be removing it at this moment.
+            with suppress(Timeout, FileNotFoundError), FileLock(f"{entry.path}/lock", timeout=0):
+                shutil.rmtree(entry.path, ignore_errors=True)
+        folder = Path(tempfile.mkdtemp(dir=shadows)).resolve()
+        lock = FileLock(folder / "lock", thread_local=False)
+        lock.acquire()
+    return folder / "tree", lock

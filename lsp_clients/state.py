@@ -1,0 +1,84 @@
+"""A snapshot as a checker would find it, in a form that is cheap to compare."""
+
+from collections.abc import Hashable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from empryo.genome.errors import BadInput
+from empryo.genome.snapshot import Overlays, Snapshot, Stamp, read_file
+from empryo.genome.source import digest
+from empryo.lsp_clients.survey import Layout, stamp
+from empryo.lsp_clients.table import Family
+
+Marks = Mapping[str, Hashable]
+"""A value for each file, which is equal only when the content is."""
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    snapshot: Snapshot
+    disk: Marks
+    """The files on disk that the checker reads."""
+    overlays: Overlays
+    """Those of the snapshot's overlays that it reads and that differ from the disk."""
+
+    @cached_property
+    def marks(self) -> Marks:
+        marks = dict(self.disk)
+        for path, data in self.overlays.items():
+            if data is None:
+                marks.pop(path, None)
+            else:
+                marks[path] = digest(data)
+        return marks
+
+    @cached_property
+    def key(self) -> Hashable:
+        """A draft, and the disk after that draft has landed, have the same key."""
+        return frozenset(self.marks.items())
+
+    def read(self, path: str) -> bytes:
+        # A file that vanished since the scan reads as empty until the next scan.
+        return self.snapshot.read(path) or b""
+
+    def with_texts(self, texts: Mapping[str, bytes]) -> "State":
+        return State(self.snapshot.with_overlays(texts), self.disk, {**self.overlays, **texts})
+
+
+def differing(old: Marks, new: Marks) -> set[str]:
+    return {path for path, _ in old.items() ^ new.items()}
+
+
+class Ledger:
+    """Makes states, reading again only the files whose stamps moved."""
+
+    def __init__(self, family: Family) -> None:
+        self._family = family
+        self._known: dict[str, tuple[Stamp, Hashable]] = {}
+
+    def disk(self, snapshot: Snapshot, layout: Layout) -> Marks:
+        root = snapshot.project.root
+        known: dict[str, tuple[Stamp, Hashable]] = {}
+        listed = filter(self._family.reads, snapshot.disk.keys() - layout.files)
+        for path in (*layout.files, *listed):
+            now = snapshot.disk.get(path) or stamp(f"{root}/{path}")
+            if (last := self._known.get(path)) and last[0] == now:
+                known[path] = last
+            elif not (self._family.is_source(path) or self._family.is_settings(path)):
+                known[path] = now, now
+            else:
+                # A file that we may not read is one that the checker cannot read either.
+                with suppress(BadInput):
+                    if (data := read_file(snapshot.project, path)) is not None:
+                        known[path] = now, digest(data)
+        self._known = known
+        return {path: mark for path, (_, mark) in known.items()}
+
+    def state(self, snapshot: Snapshot, disk: Marks) -> State:
+        overlays = {
+            path: data
+            for path, data in snapshot.overlays.items()
+            if self._family.reads(path) and (data is None or digest(data) != disk.get(path))
+        }
+        return State(snapshot, disk, overlays)
