@@ -94,8 +94,7 @@ async def run_agent(
     choice = await choose_model(engine, model)
     draft = Draft(engine, buffers, on_event)
     toolbox = Toolbox(AGENT_TOOLS, draft, on_event)
-    adapter = await asyncio.to_thread(providers.connect, choice)
-    conversation = Conversation(choice, adapter, SYSTEM, toolbox.specs, on_event)
+    conversation = await asyncio.to_thread(Conversation, choice, SYSTEM, toolbox.specs, on_event)
     status: Status
     try:
         async with aclosing(conversation), asyncio.timeout(timeout) as deadline:

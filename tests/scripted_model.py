@@ -247,7 +247,9 @@ class _Handler(BaseHTTPRequestHandler):
         self._begin("application/x-ndjson")
         parts = [{"thinking": part} for part in _halves(turn.thinking)]
         parts += [{"content": part} for part in _halves(turn.text)]
-        parts += [{"tool_calls": [{"function": {"name": n, "arguments": a}}]} for n, a in turn.calls]
+        parts += [
+            {"tool_calls": [{"function": {"name": n, "arguments": a}}]} for n, a in turn.calls
+        ]
         blank = {"role": "assistant", "content": ""}
         for part in parts:
             self._line(model=name, message=blank | part, done=False)

@@ -1,0 +1,81 @@
+"""Keeps a model from overwriting what someone else changed after the model read the file.
+
+The guard works on lines, not on symbols' digests, so that it covers every way to read and every
+operation. A *place* is a line or the gap between two: the gap before the line with index `i` is
+`2 * i`, and the line is `2 * i + 1`. As in a merge, changes that touch are in conflict.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+
+from empryo.genome.edit.changeset import ChangeSet
+from empryo.genome.errors import BadInput
+
+
+@dataclass
+class _Watched:
+    data: bytes | None
+    unseen: dict[int, bool] = field(default_factory=dict)
+    """Places that someone else changed, each with whether a tool result is about to show it."""
+
+    def follow(self, data: bytes | None, *, foreign: bool) -> None:
+        if data != self.data and (foreign or self.unseen):
+            moved: dict[int, bool] = {}
+            changed: dict[int, bool] = {}
+            for same, old, new in _stretches(self.data, data):
+                if same:
+                    shift = new.start - old.start
+                    moved |= {at + shift: shown for at, shown in self.unseen.items() if at in old}
+                elif foreign:
+                    changed |= dict.fromkeys(new, False)
+            self.unseen = moved | changed
+        self.data = data
+
+
+class Guard:
+    def __init__(self) -> None:
+        self._files: dict[str, _Watched] = {}
+
+    def showing(self, path: str, data: bytes | None, first: int, last: int) -> None:
+        """A tool result holds the lines `first` to `last` of `data`, counted from 1."""
+        file = self._files.setdefault(path, _Watched(data))
+        file.follow(data, foreign=True)
+        file.unseen |= {at: True for at in file.unseen if 2 * (first - 1) <= at <= 2 * last}
+
+    def results_delivered(self) -> None:
+        """Until now a read does not count: an edit in the same reply was written without it."""
+        for file in self._files.values():
+            file.unseen = {at: False for at, shown in file.unseen.items() if not shown}
+
+    def check(self, changes: ChangeSet) -> None:
+        for path, change in changes.files.items():
+            if (file := self._files.get(path)) is None:
+                continue
+            file.follow(change.before, foreign=True)
+            if not file.unseen:
+                continue
+            touched = [old for same, old, _ in _stretches(change.before, change.after) if not same]
+            if hit := [at for at in file.unseen if any(at in places for places in touched)]:
+                first, last = min(hit) // 2 + 1, (max(hit) + 1) // 2
+                raise BadInput(
+                    "stale",
+                    f"Someone else changed {path} after you read it, at lines "
+                    f"{max(min(first, last), 1)}-{max(first, last)}. "
+                    "Read that again, and keep their change in your edit.",
+                )
+
+    def own(self, changes: ChangeSet) -> None:
+        """Take note of the model's own changes, which it need not read."""
+        for path, change in changes.files.items():
+            file = self._files.setdefault(path, _Watched(change.before))
+            file.follow(change.before, foreign=True)
+            file.follow(change.after, foreign=False)
+
+
+def _stretches(old: bytes | None, new: bytes | None) -> Iterator[tuple[bool, range, range]]:
+    """Whether each stretch is the same in both, and its places in each."""
+    # Bytes split at \n, \r\n and \r only, as `Source` does.
+    before, after = ((data or b"").splitlines() for data in (old, new))
+    for tag, a, b, c, d in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        yield tag == "equal", range(2 * a, 2 * b + 1), range(2 * c, 2 * d + 1)

@@ -1,0 +1,116 @@
+"""Providers' keys: in the system keyring, else in a file that only the user can read."""
+
+import json
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from filelock import FileLock
+
+from empryo.agent.llm.table import Provider, provider_named
+from empryo.genome.errors import BadInput, Unavailable
+from empryo.genome.project import user_folder
+
+_SERVICE = "empryo"
+_FORMAT = 1
+
+
+def key_file() -> Path:
+    return user_folder("data") / "keys.json"
+
+
+def set_key(provider: str, key: str) -> str:
+    """Store a key, and return where it went: "the system keyring" or a file's path."""
+    row = provider_named(provider)
+    if row.key_variable is None:
+        raise BadInput("no_key_needed", f"{row.name} takes no key. Use --model {row.name}/NAME.")
+    key = _checked(key, "The key")
+    in_keyring = _uses_keyring() and _put_in_keyring(row.name, key)
+    # The file is read first, so an older key there must not outlive a newer one in the keyring.
+    if not in_keyring or key_file().exists():
+        _put_in_file(row.name, None if in_keyring else key)
+    return "the system keyring" if in_keyring else str(key_file())
+
+
+def find_key(provider: Provider) -> str | None:
+    """The key in the provider's environment variable, else the stored one. May block."""
+    if provider.key_variable is None:
+        return None
+    if key := os.environ.get(provider.key_variable, "").strip():
+        return _checked(key, provider.key_variable)
+    stored = _read_file().get(provider.name)
+    if not stored and _uses_keyring():
+        stored = _get_from_keyring(provider.name)
+    return _checked(stored, f"The stored key for {provider.name}") if stored else None
+
+
+def _checked(key: str, what: str) -> str:
+    # An HTTP library that rejects a header quotes it, key and all.
+    if not re.fullmatch(r"[!-~]+", key.strip()):
+        raise BadInput(
+            "bad_key", f"{what} is empty or holds a character that no key has. Copy the key again."
+        )
+    return key.strip()
+
+
+def _uses_keyring() -> bool:
+    return not os.environ.get("EMPRYO_HOME")
+
+
+def _put_in_keyring(provider: str, key: str) -> bool:
+    import keyring.errors
+
+    try:
+        keyring.set_password(_SERVICE, provider, key)
+    except keyring.errors.KeyringError:
+        return False
+    # The null backend, which `keyring --disable` selects, accepts a key and forgets it.
+    return _get_from_keyring(provider) == key
+
+
+def _get_from_keyring(provider: str) -> str | None:
+    import keyring.errors
+
+    try:
+        return keyring.get_password(_SERVICE, provider)
+    except keyring.errors.KeyringError:
+        return None
+
+
+def _read_file() -> dict[str, str]:
+    file = key_file()
+    try:
+        stored = json.loads(file.read_bytes())
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise _file_error(error) from error
+    except ValueError:
+        stored = None
+    match stored:
+        case {"format": int(version)} if version > _FORMAT:
+            raise BadInput("bad_key_file", f"{file} is from a newer Empryo. Upgrade Empryo.")
+        case {"format": int(), "keys": dict(keys)} if all(type(k) is str for k in keys.values()):
+            return keys
+    raise BadInput("bad_key_file", f"{file} is damaged. Delete it and run `empryo --set-key`.")
+
+
+def _put_in_file(provider: str, key: str | None) -> None:
+    file = key_file()
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(file.with_suffix(".lock")):
+            keys = {name: each for name, each in (_read_file() | {provider: key}).items() if each}
+            handle, temporary = tempfile.mkstemp(dir=file.parent)  # Created with mode 0600.
+            with os.fdopen(handle, "w") as stream:
+                json.dump({"format": _FORMAT, "keys": keys}, stream)
+            os.replace(temporary, file)
+    except OSError as error:
+        raise _file_error(error) from error
+
+
+def _file_error(error: OSError) -> Unavailable:
+    return Unavailable(
+        "key_file", f"Cannot use {key_file()}: {error.strerror}. Check its folder's permissions."
+    )

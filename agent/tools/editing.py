@@ -1,0 +1,108 @@
+"""The tools that change the draft or ask for its verdict."""
+
+import json
+import os
+from dataclasses import replace
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from empryo.agent.llm.messages import ToolSpec, sendable
+from empryo.agent.secret_files import open_path, refuse_secret
+from empryo.agent.tools.tool import Tool, Workspace
+from empryo.agent.tools.verdict import describe
+from empryo.genome.edit.catalog import CATALOG
+from empryo.genome.edit.changeset import Change, ChangeSet
+from empryo.genome.errors import BadInput
+from empryo.genome.source import decode
+from empryo.genome.wording import listed
+
+_UNLISTED = ("op", "expect")
+_STAND_IN = "\N{REPLACEMENT CHARACTER}"
+
+
+class Edit(Tool):
+    """Apply operations in order, all or none, and get the type checker's verdict. Each is an
+    object with `op` and its arguments. `code` may have any indentation."""
+
+    ops: list[dict[str, Any]] = Field(min_length=1)
+
+    @field_validator("ops", mode="before")
+    @classmethod
+    def _from_json_text(cls, ops: object) -> object:
+        # Not strict: models put raw line breaks in the strings inside.
+        return json.loads(ops, strict=False) if isinstance(ops, str) else ops
+
+    @classmethod
+    def spec(cls) -> ToolSpec:
+        base = super().spec()
+        lines = [base.description]
+        fields: dict[str, object] = {"op": {"type": "string", "enum": list(CATALOG)}}
+        for name, operation in CATALOG.items():
+            schema = operation.model_json_schema()
+            own = {k: v for k, v in schema["properties"].items() if k not in _UNLISTED}
+            names = [key if key in schema["required"] else f"{key}?" for key in own]
+            lines.append(f"{name}({', '.join(names)}): {operation.summary()}")
+            fields |= {key: _type_of(field) for key, field in own.items()}
+        items = {"type": "object", "properties": fields, "required": ["op"]}
+        properties = {"ops": {"type": "array", "items": items}}
+        return ToolSpec(base.name, "\n".join(lines), {**base.schema, "properties": properties})
+
+    async def run(self, workspace: Workspace) -> str:
+        for op in self.ops:
+            _refuse_secret_names(op, workspace)
+        changes = await workspace.stage({"ops": self.ops})
+        for path, change in changes.files.items():
+            refuse_secret(path)
+            _refuse_lost_bytes(path, change)
+        if not changes:
+            return "The batch changes nothing."
+        if outcome := await workspace.submit(changes):
+            # What earlier batches left behind has been said.
+            latest = replace(outcome.changes, mentions=changes.mentions)
+            return await describe(replace(outcome, changes=latest), workspace)
+        return "That took back the refused changes. Nothing is waiting in the draft."
+
+
+class Check(Tool):
+    """Judge a refused draft again. `edit` gives the verdict too, so this is seldom needed."""
+
+    async def run(self, workspace: Workspace) -> str:
+        if outcome := await workspace.submit(ChangeSet()):
+            return await describe(outcome, workspace)
+        return "Nothing is waiting in the draft, so there is nothing to check."
+
+
+class Discard(Tool):
+    """Throw away a refused draft. What was accepted before stays."""
+
+    async def run(self, workspace: Workspace) -> str:
+        if paths := workspace.discard():
+            return f"Discarded the refused changes to {listed(paths, 20)}."
+        return "Nothing is waiting in the draft. To take back an accepted change, `edit` it."
+
+
+def _type_of(field: dict[str, Any]) -> dict[str, Any]:
+    first = field.get("anyOf", [field])[0]  # An optional argument is its type or null.
+    return {key: first[key] for key in ("type", "items", "enum") if key in first}
+
+
+def _refuse_secret_names(op: dict[str, Any], workspace: Workspace) -> None:
+    """Before staging: even an error such as "`old` does not occur" tells of a file's content."""
+    for key in ("path", "to", "target"):
+        if isinstance(name := op.get(key), str):
+            path = name.partition(":")[0] if key == "target" else name
+            # A bare `Cache.key` is a symbol, not a key file.
+            if key != "target" or ":" in name or os.path.lexists(workspace.project.root / path):
+                open_path(workspace.project, path)
+
+
+def _refuse_lost_bytes(path: str, change: Change) -> None:
+    """Bytes that are not UTF-8 reach a model as U+FFFD, which must not be written over them."""
+    before, after = (decode(data or b"") for data in (change.before, change.after))
+    if after.count(_STAND_IN) > before.count(_STAND_IN) and sendable(before) != before:
+        raise BadInput(
+            "not_utf8",
+            f"In {path}, {_STAND_IN} stands for a byte that is not UTF-8, and writing it would "
+            "destroy that byte. Use `replace_text` on the text around it.",
+        )

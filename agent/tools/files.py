@@ -1,0 +1,105 @@
+"""The tools that read files as text."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from empryo.agent.secret_files import is_secret, open_path
+from empryo.agent.tools.text import excerpt, page, quoted
+from empryo.agent.tools.tool import Question, Workspace
+from empryo.genome.errors import BadInput
+from empryo.genome.graph import Genome
+from empryo.genome.snapshot import Snapshot, read_file
+from empryo.genome.source import Source, encode
+
+
+class Search(Question):
+    """Lines that contain a text (not a regular expression). All lower case matches any case."""
+
+    query: str = Field(min_length=1)
+    path: str = Field("", description="A file, a folder, or a glob such as *.md")
+    offset: NonNegativeInt = 0
+
+    def answer(self, genome: Genome, workspace: Workspace) -> str:
+        scope = open_path(workspace.project, self.path)
+        paths = [
+            path
+            for path in sorted(genome.snapshot.paths)
+            if not is_secret(path) and (_under(path, scope) or _matches(path, scope))
+        ]
+        if not paths:
+            return f"No file matches {scope}. Files that git ignores are not searched."
+
+        def entry(hit: tuple[Source, int]) -> str:
+            source, line = hit
+            return f"{source.path}:{line}: {quoted(source, line, workspace.guard)}"
+
+        hits = list(self._hits(genome.snapshot, paths))
+        return page(hits, entry, self.offset, "No line contains that exact text.")
+
+    def _hits(self, snapshot: Snapshot, paths: list[str]) -> Iterator[tuple[Source, int]]:
+        flags = re.IGNORECASE if self.query.islower() else re.NOFLAG
+        pattern = re.compile(re.escape(encode(self.query)), flags)
+        for path in paths:
+            data = _text_of(snapshot, path)
+            source = Source(path, data)
+            lines = dict.fromkeys(source.line_of(hit.start()) for hit in pattern.finditer(data))
+            yield from ((source, line) for line in lines)
+
+
+class Read(Question):
+    """A file's lines from `start` to `end`, numbered; or the entries of a folder."""
+
+    path: str
+    start: PositiveInt = 1
+    end: NonNegativeInt = 0
+
+    def answer(self, genome: Genome, workspace: Workspace) -> str:
+        path = open_path(workspace.project, self.path)
+        data = genome.snapshot.read(path)
+        if not data:
+            # That a file is gone or empty is news too.
+            workspace.guard.showing(path, data, 1, 1)
+        if data is None:
+            return self._listing(genome.snapshot, path)
+        if b"\0" in data:
+            raise BadInput("binary_file", f"{path} is not text. Work without it.")
+        source = Source(path, data)
+        length = len(data.splitlines())
+        if not length:
+            return f"{path} is empty."
+        last = min(self.end or length, length)
+        if self.start > last:
+            raise BadInput("bad_range", f"{path} has lines 1-{length}. Ask for a range of those.")
+        return excerpt(source, self.start, last, workspace.guard)
+
+    def _listing(self, snapshot: Snapshot, folder: str) -> str:
+        inside = (posixpath.relpath(p, folder) for p in snapshot.paths if _under(p, folder))
+        names = sorted({"".join(path.partition("/")[:2]) for path in inside})
+        if not names and folder != ".":
+            raise snapshot.no_such_file(folder)
+        shown, rest = names[self.start - 1 :][:200], len(names) - self.start - 199
+        more = [f"[{rest} more: call again with start={self.start + 200}]"] if rest > 0 else []
+        return "\n".join(shown + more) or "There are no entries."
+
+
+def _under(path: str, folder: str) -> bool:
+    return folder in (".", path) or path.startswith(f"{folder}/")
+
+
+def _matches(path: str, glob: str) -> bool:
+    # `*` crosses folders here, so `**/` adds nothing but the need for a folder.
+    return fnmatchcase(path, glob) or fnmatchcase(path, glob.replace("**/", ""))
+
+
+def _text_of(snapshot: Snapshot, path: str) -> bytes:
+    """Empty for a file that is not text. `Snapshot.read` would keep every file in memory."""
+    try:
+        overlays = snapshot.overlays
+        data = (overlays[path] if path in overlays else read_file(snapshot.project, path)) or b""
+    except BadInput:
+        return b""  # One unreadable file should not end a search of the others.
+    return b"" if b"\0" in data else data

@@ -1,0 +1,118 @@
+"""The tools that ask the genome."""
+
+from collections.abc import Callable
+from functools import cache
+
+from pydantic import Field, NonNegativeInt
+
+from empryo.agent.secret_files import open_path, refuse_secret
+from empryo.agent.tools.text import MAX_CHARACTERS, clipped, excerpt, page, quoted
+from empryo.agent.tools.tool import Question, Workspace
+from empryo.genome.address import locate, locate_entity, show
+from empryo.genome.facts import Symbol
+from empryo.genome.graph import Genome, Reference
+from empryo.genome.impact import impact
+from empryo.genome.map import repo_map
+from empryo.genome.wording import listed
+
+
+class Map(Question):
+    """The project's most important files and signatures."""
+
+    focus: str = Field("", description="Names or paths to centre on")
+    tokens: int = Field(1500, gt=0, le=4000, description="Default 1500, at most 4000")
+
+    def answer(self, genome: Genome, workspace: Workspace) -> str:
+        return repo_map(genome, self.focus, self.tokens).text or "No source files. Try `search`."
+
+
+class Find(Question):
+    """Symbols by name or part of a name, exact names first."""
+
+    query: str = Field(min_length=1)
+    offset: NonNegativeInt = 0
+
+    def answer(self, genome: Genome, workspace: Workspace) -> str:
+        symbols = genome.find(self.query)
+        return page(symbols, _summary, self.offset, "No symbol matches. Try `search`.", size=20)
+
+
+class Outline(Question):
+    """A file's symbols, with their lines and signatures."""
+
+    path: str
+    offset: NonNegativeInt = 0
+
+    def answer(self, genome: Genome, workspace: Workspace) -> str:
+        symbols = genome.outline(open_path(workspace.project, self.path))
+
+        def entry(symbol: Symbol) -> str:
+            return _summary(symbol).removeprefix(f"{symbol.path}::")
+
+        return page(symbols, entry, self.offset, "The file has no symbols. Try `read`.", size=100)
+
+
+class Show(Question):
+    """A symbol's code."""
+
+    target: str
+
+    def answer(self, genome: Genome, workspace: Workspace) -> str:
+        symbol = _located(locate, genome, self.target)
+        source = genome.snapshot.source(symbol.path)
+        first, last = source.line_of(symbol.start), symbol.end_line
+        code = show(genome, symbol).code
+        if len(code) > MAX_CHARACTERS:
+            code = excerpt(source, first, last, workspace.guard)
+        else:
+            workspace.guard.showing(source.path, source.data, first, last)
+        return f"{symbol.target} {first}-{last}\n{code}"
+
+
+class Refs(Question):
+    """Each use of a symbol, with its line of code and the symbol it is in."""
+
+    target: str
+    offset: NonNegativeInt = 0
+
+    def answer(self, genome: Genome, workspace: Workspace) -> str:
+        symbol = _located(locate_entity, genome, self.target)
+        source = cache(genome.snapshot.source)
+
+        def entry(use: Reference) -> str:
+            owner = f" in {use.owner.removeprefix(f'{use.path}::')}" if use.owner else ""
+            doubt = "" if use.certainty == "resolved" else f" ({use.certainty})"
+            code = quoted(source(use.path), use.line, workspace.guard)
+            return f"{use.path}:{use.line}{owner}{doubt}: {code}"
+
+        uses = genome.references(symbol)
+        return page(uses, entry, self.offset, f"The graph knows no use of {symbol.target}.")
+
+
+class Impact(Question):
+    """A symbol's blast radius: its users, the tests that reach it, files that change with it."""
+
+    target: str
+
+    def answer(self, genome: Genome, workspace: Workspace) -> str:
+        symbol = _located(locate_entity, genome, self.target)
+        found = impact(genome, symbol)
+        groups = {
+            "direct users (`refs` lists all)": list(found.direct),
+            "files": list(found.files),
+            "tests": list(found.tests),
+            "changes with": [path for path, _ in found.cochange],
+        }
+        lines = [f"{title}: {listed(names, 15)}" for title, names in groups.items() if names]
+        return "\n".join([f"{symbol.target}: blast radius {found.label}", *lines])
+
+
+def _located(find: Callable[[Genome, str], Symbol], genome: Genome, target: str) -> Symbol:
+    symbol = find(genome, target)
+    refuse_secret(symbol.path)
+    return symbol
+
+
+def _summary(symbol: Symbol) -> str:
+    signature = clipped(symbol.signature or symbol.kind, 160)
+    return f"{symbol.target} {symbol.line}-{symbol.end_line} {signature}"

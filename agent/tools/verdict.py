@@ -1,0 +1,55 @@
+"""The gate's verdict as a model needs it: enough to mend each error without reading anything."""
+
+from dataclasses import replace
+
+from empryo.agent.guard import Guard
+from empryo.agent.secret_files import is_secret
+from empryo.agent.tools.text import clipped, quoted
+from empryo.agent.tools.tool import Workspace
+from empryo.genome.edit.checker import Diagnostic
+from empryo.genome.edit.outcome import Outcome
+from empryo.genome.graph import Genome
+from empryo.genome.source import Source
+from empryo.genome.wording import listed
+
+_MAX_ERRORS = 20
+
+
+async def describe(outcome: Outcome, workspace: Workspace) -> str:
+    lines = [outcome.headline()]
+    if errors := outcome.new_errors:
+        genome = await workspace.genome()
+        lines += [_with_its_place(each, genome, workspace.guard) for each in errors[:_MAX_ERRORS]]
+        if rest := errors[_MAX_ERRORS:]:
+            where = listed(sorted({each.path for each in rest}), 10)
+            lines.append(f"[{len(rest)} more in {where}: the next verdict lists them]")
+    mentions = tuple(each for each in outcome.changes.mentions if not is_secret(each.path))
+    remarks = replace(
+        outcome,
+        new_errors=(),
+        new_warnings=tuple(each for each in outcome.new_warnings if not is_secret(each.path)),
+        changes=replace(outcome.changes, mentions=mentions),
+    )
+    lines += [clipped(line, 400) for line in remarks.explain(limit=8).split("\n")[1:]]
+    return "\n".join([*lines, _what_now(outcome, kept=bool(workspace.refused))])
+
+
+def _with_its_place(error: Diagnostic, genome: Genome, guard: Guard) -> str:
+    if is_secret(error.path):
+        return f"{error.path}: an error in a file that is closed to you"
+    said = str(replace(error, message=clipped(error.message, 400)))
+    if (data := genome.snapshot.read(error.path)) is None:
+        return said
+    around = [s for s in genome.outline(error.path) if s.line <= error.line <= s.end_line]
+    owner = f" in {around[-1].target}" if around else ""
+    return f"{said}\n {owner}: {quoted(Source(error.path, data), error.line, guard)}"
+
+
+def _what_now(outcome: Outcome, *, kept: bool) -> str:
+    files = listed(list(outcome.changes.files), 10)
+    if outcome.accepted:
+        return f"Accepted: {files}"
+    if not kept:
+        return "Refused. Nothing was changed."
+    step = "Try `check`" if outcome.verdict == "inconclusive" else "Fix the errors with `edit`"
+    return f"Refused. Your changes to {files} wait in the draft. {step}, or `discard` the draft."
