@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from empryo.agent.events import Judged, OnEvent
 from empryo.agent.guard import Guard
+from empryo.agent.secret_files import is_secret
 from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.edit.outcome import Outcome
 from empryo.genome.errors import BadInput
@@ -37,9 +38,12 @@ class Draft:
         self._last_accepted: Outcome | None = None
 
     async def genome(self) -> Genome:
-        """The project as the model sees it, its own changes included."""
-        drafted = self.held.then(self.refused).overlays
-        return await asyncio.to_thread(self._engine.genome, {**(self._buffers or {}), **drafted})
+        """The project as the model sees it: with its own changes, and no secret's symbols."""
+        overlays = {**(self._buffers or {}), **self.held.then(self.refused).overlays}
+        genome = await asyncio.to_thread(self._engine.genome, overlays)
+        if hidden := dict.fromkeys(filter(is_secret, genome.files)):
+            return await asyncio.to_thread(self._engine.genome, overlays | hidden)
+        return genome
 
     async def stage(self, batch: object) -> ChangeSet:
         """What a batch would change on top of the draft. Raises `BadInput`."""
@@ -59,7 +63,7 @@ class Draft:
         if outcome and outcome.accepted:
             self._last_accepted = outcome
             if outcome.applied:
-                self.written = tuple(sorted({*self.written, *outcome.changes.files}))
+                self._note_written(outcome.changes)
             else:
                 self.held = outcome.changes
         self.outcome = outcome or self._last_accepted
@@ -75,10 +79,19 @@ class Draft:
         return list(dropped.files)
 
     async def _judge(self, waiting: ChangeSet) -> Outcome:
-        if self._buffers is None:
+        if self._buffers is not None:
+            base = await asyncio.to_thread(self._engine.genome, self._buffers)
+            return await self._engine.editing.judge(base, self.held.then(waiting))
+        try:
             return await self._engine.editing.apply(waiting)
-        base = await asyncio.to_thread(self._engine.genome, self._buffers)
-        return await self._engine.editing.judge(base, self.held.then(waiting))
+        except asyncio.CancelledError:
+            # Time can run out just after the write, while the project's lock is being released.
+            if not _overtaken(Snapshot(self.project, {}), waiting.inverse()):
+                self._note_written(waiting)
+            raise
+
+    def _note_written(self, changes: ChangeSet) -> None:
+        self.written = tuple(sorted({*self.written, *changes.files}))
 
     def _drop_if_overtaken(self) -> None:
         """A draft of a file that has since changed can never land, and it hides the new text."""

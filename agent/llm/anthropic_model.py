@@ -161,7 +161,7 @@ class _Assembly:
                 calls.append(ToolCall(block["id"], block["name"], arguments))
         blocks = self._blocks.values()
         text = "".join(block["text"] for block in blocks if block["type"] == "text")
-        return Reply(text, tuple(calls), stop, tuple(filter(_may_go_back, blocks)))
+        return Reply(text, tuple(calls), stop, tuple(b for b in blocks if _may_go_back(b)))
 
 
 def _parsed(text: str) -> dict[str, Any] | str:

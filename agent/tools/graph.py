@@ -1,14 +1,13 @@
 """The tools that ask the genome."""
 
-from collections.abc import Callable
 from functools import cache
 
 from pydantic import Field, NonNegativeInt
 
-from empryo.agent.secret_files import open_path, refuse_secret
+from empryo.agent.secret_files import open_path
 from empryo.agent.tools.text import MAX_CHARACTERS, clipped, excerpt, page, quoted
 from empryo.agent.tools.tool import Question, Workspace
-from empryo.genome.address import locate, locate_entity, show
+from empryo.genome.address import locate, locate_entity, show, source_file
 from empryo.genome.facts import Symbol
 from empryo.genome.graph import Genome, Reference
 from empryo.genome.impact import impact
@@ -44,7 +43,7 @@ class Outline(Question):
     offset: NonNegativeInt = 0
 
     def answer(self, genome: Genome, workspace: Workspace) -> str:
-        symbols = genome.outline(open_path(workspace.project, self.path))
+        symbols = genome.outline(source_file(genome, open_path(workspace.project, self.path)))
 
         def entry(symbol: Symbol) -> str:
             return _summary(symbol).removeprefix(f"{symbol.path}::")
@@ -58,7 +57,7 @@ class Show(Question):
     target: str
 
     def answer(self, genome: Genome, workspace: Workspace) -> str:
-        symbol = _located(locate, genome, self.target)
+        symbol = locate(genome, self.target)
         source = genome.snapshot.source(symbol.path)
         first, last = source.line_of(symbol.start), symbol.end_line
         code = show(genome, symbol).code
@@ -76,7 +75,7 @@ class Refs(Question):
     offset: NonNegativeInt = 0
 
     def answer(self, genome: Genome, workspace: Workspace) -> str:
-        symbol = _located(locate_entity, genome, self.target)
+        symbol = locate_entity(genome, self.target)
         source = cache(genome.snapshot.source)
 
         def entry(use: Reference) -> str:
@@ -95,22 +94,16 @@ class Impact(Question):
     target: str
 
     def answer(self, genome: Genome, workspace: Workspace) -> str:
-        symbol = _located(locate_entity, genome, self.target)
+        symbol = locate_entity(genome, self.target)
         found = impact(genome, symbol)
         groups = {
-            "direct users (`refs` lists all)": list(found.direct),
-            "files": list(found.files),
-            "tests": list(found.tests),
-            "changes with": [path for path, _ in found.cochange],
+            "direct users (`refs` lists all)": found.direct,
+            "files": found.files,
+            "tests": found.tests,
+            "changes with": [partner.path for partner in found.cochange],
         }
         lines = [f"{title}: {listed(names, 15)}" for title, names in groups.items() if names]
         return "\n".join([f"{symbol.target}: blast radius {found.label}", *lines])
-
-
-def _located(find: Callable[[Genome, str], Symbol], genome: Genome, target: str) -> Symbol:
-    symbol = find(genome, target)
-    refuse_secret(symbol.path)
-    return symbol
 
 
 def _summary(symbol: Symbol) -> str:
