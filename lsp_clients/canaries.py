@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from empryo.genome.source import Source, decode, encode
 
 _NAME = "_empryo_canary"
+_TOKEN = "empryo_token_"
 
 
 @dataclass(frozen=True)
@@ -23,42 +24,53 @@ class Planted:
     """The lines that misuse whatever the file's imports lead to."""
 
 
-def token(number: int) -> str:
-    return f"empryo_token_{number}_"
+def quoted(message: str) -> set[int]:
+    """The numbers of the files whose tokens a message holds."""
+    return set(map(int, re.findall(rf"{_TOKEN}(\d+)", message)))
 
 
-def plant(source: Source, own_token: str, language_id: str, *, probe_imports: bool) -> Planted:
+def imported_modules(text: str, language_id: str) -> list[str]:
+    """Everything that a file's imports could load. A wrong guess only fails to resolve."""
+    found = _python_modules(text) if language_id == "python" else _SPECIFIER.findall(text)
+    return list(dict.fromkeys(found))
+
+
+def plant(source: Source, file_number: int, language_id: str, *, probe_imports: bool) -> Planted:
     text = decode(source.data)
+    own_token = f"{_TOKEN}{file_number}"
+    modules = imported_modules(text, language_id) if probe_imports else []
     if language_id == "python":
         offset = _python_start(source)
         own = [f"def {_NAME}({own_token}: int) -> None: ...", f"{_NAME}()"]
         probes = [
             f"from {module} import {_NAME} as {_NAME}_{number}; {_NAME}_{number}()"
-            for number, module in enumerate(dict.fromkeys(_python_modules(text)))
+            for number, module in enumerate(modules)
         ]
     else:
         # TypeScript checks unreachable code, so the end will do. Types alone also suit a .d.ts.
         offset = len(source.data)
         if language_id.startswith("javascript"):
-            definition = f'/** @template {{"{own_token}"}} T @typedef {{T}} {_NAME} */ ;'
-            definition += "" if _COMMON_JS.search(text) else "export {};"
-            misuse = "/** @typedef {{{0}<0>}} {1} */ ;"
+            as_module = "" if _COMMON_JS.search(text) else "export {};"
+            definition = [
+                f'/** @template {{"{own_token}"}} T',
+                f" * @typedef {{T}} {_NAME} */ var {_NAME}_anchor; {as_module}",
+            ]
+            misuse = "/** @type {{{0}<0>}} */ var {1};"
         else:
-            definition = f'export type {_NAME}<T extends "{own_token}"> = T;'
+            definition = [f'export type {_NAME}<T extends "{own_token}"> = T;']
             misuse = "export type {1} = {0}<0>;"
-        own = [definition, misuse.format(_NAME, f"{_NAME}_own")]
+        own = [*definition, misuse.format(_NAME, f"{_NAME}_own")]
         probes = [
             misuse.format(f'import("{specifier}").{_NAME}', f"{_NAME}_{number}")
-            for number, specifier in enumerate(dict.fromkeys(_SPECIFIER.findall(text)))
+            for number, specifier in enumerate(modules)
         ]
-    lines = [*own, *(probes if probe_imports else [])]
+    lines = [*own, *probes]
     # The definition comes first, where it uses up any comment that silences the next line.
     head = source.data[:offset] + source.newline
     block = b"".join(encode(line) + source.newline for line in lines)
     first = len(Source(source.path, head).line_starts) - 1
-    return Planted(
-        head + block + source.data[offset:], first + 1, range(first + 2, first + len(lines))
-    )
+    imports = range(first + len(own), first + len(lines))
+    return Planted(head + block + source.data[offset:], imports.start - 1, imports)
 
 
 _COMMON_JS = re.compile(r"\bmodule\.exports\b|\bexports\.\w+\s*=")
@@ -79,7 +91,6 @@ def _python_start(source: Source) -> int:
 
 
 def _python_modules(text: str) -> Iterator[str]:
-    """Everything that the file's imports could load. A wrong guess only fails to resolve."""
     for found in _IMPORT.finditer(re.sub(r"\\(\r\n|\r|\n)|#[^\r\n]*", " ", text)):
         module = found["module"] or found["dots"] or ""
         names = re.findall(r"(?:^|[(,])\s*([\w.]+)", found["names"])

@@ -12,11 +12,12 @@ from empryo.genome.snapshot import Snapshot
 from empryo.genome.source import Source, decode, encode
 from empryo.lsp_clients.client import ENCODING, ERROR, WARNING, Item
 from empryo.lsp_clients.convert import to_offset, to_position
+from empryo.lsp_clients.dead_code import skipped_edit
 from empryo.lsp_clients.environment import Environment
 from empryo.lsp_clients.shadow import ShadowTree
-from empryo.lsp_clients.sight import blind_spots
+from empryo.lsp_clients.sight import blind_spots, claims
 from empryo.lsp_clients.stage import Stage, in_thread, unreadable
-from empryo.lsp_clients.state import Ledger, State, differing
+from empryo.lsp_clients.state import Ledger, State
 from empryo.lsp_clients.survey import Layout, Survey
 from empryo.lsp_clients.table import Family, Server
 from empryo.lsp_clients.trees import RealTree, Tree, aliases
@@ -32,6 +33,7 @@ class ServerChecker:
         self._survey = survey
         self._ledger = Ledger(family)
         self._turn = asyncio.Lock()
+        self._closed = False
         self._environment: Environment | None = None
         self._stages: dict[type[Tree], Stage] = {}
 
@@ -43,32 +45,37 @@ class ServerChecker:
         snapshots = question.before, question.after
         involved = {*question.must_see, *(path for pair in question.imports for path in pair)}
         async with self._round(snapshots, involved) as (stage, (before, after)):
-            paths = {*question.paths, *question.must_see}
-            blind = {
-                path: f"{self.name} cannot be shown it: {reason}"
-                for path in question.must_see
-                if (reason := self._obstacle(after, path))
+            # A file that cannot be shown in one state must not count in the other.
+            obstacles = {
+                path: reason
+                for state in (before, after)
+                for path in {*question.paths, *involved}
+                if (state is after and path in involved) or path in state.marks
+                if (reason := self._obstacle(state, path))
             }
-            # A file that cannot be judged in one state must not count in the other.
-            paths = {
-                path
-                for path in paths
-                if not any(path in s.marks and self._obstacle(s, path) for s in (before, after))
-            }
-            for path in set(question.must_see) - paths:
-                blind.setdefault(path, f"{self.name} cannot be shown its earlier text")
+            paths = {*question.paths, *question.must_see} - obstacles.keys()
+            must_see = paths.intersection(question.must_see)
             old = await stage.diagnostics(before, paths & before.marks.keys())
             new = await stage.diagnostics(after, paths & after.marks.keys())
-            must_see = set(question.must_see) - blind.keys()
+
             imports = {
                 (importer, imported)
                 for importer, imported in question.imports
-                if importer in must_see and not self._obstacle(after, imported)
+                if importer in must_see and imported not in obstacles
             }
-            blind |= await blind_spots(
-                self.name, self._family, stage, after, must_see, imports, new.keys()
+            deleted = before.marks.keys() - after.marks.keys()
+            to_prove = await in_thread(
+                lambda: claims(self._family, after, must_see, imports, deleted)
             )
-            blind |= self._leaks(stage, before, after, must_see)
+            blind = {
+                **self._skipped_edits(before, after, {path: new[path] for path in must_see}),
+                **dict.fromkeys(must_see if (leak := self._leak(stage, deleted)) else (), leak),
+                **await blind_spots(self.name, self._family, stage, after, to_prove, new.keys()),
+                **{
+                    path: f"{self.name} cannot be shown it: {obstacles[path]}"
+                    for path in obstacles.keys() & set(question.must_see)
+                },
+            }
             return Report(self._diagnostics(stage, old), self._diagnostics(stage, new), blind)
 
     async def references(self, snapshot: Snapshot, path: str, offset: int) -> list[tuple[str, int]]:
@@ -78,23 +85,23 @@ class ServerChecker:
             if reason := self._obstacle(state, path):
                 raise NoAnswer(f"{self.name} cannot be shown {path}: {reason}.")
             # A server searches only the projects it has loaded, and opening a file loads its own.
-            mentions = await in_thread(lambda: self._mentions(state, name))
-            client = await stage.show(state, {path, *mentions})
+            mentions = await in_thread(lambda: self._mentions(state, name) | {path})
+            client = await stage.show(state, mentions)
             places = await client.references(path, *to_position(source, offset, ENCODING))
+            sources = {
+                self._project.root / user: Source(user, state.read(user)) for user in mentions
+            }
             uses = set()
             for file, line, character in places:
-                real = Path(stage.tree.hide(str(file))).resolve()
-                if real.is_relative_to(self._project.root):
-                    user = real.relative_to(self._project.root).as_posix()
-                    if user == path or user in mentions:
-                        text = Source(user, state.read(user))
-                        start = to_offset(text, line, character, ENCODING)
-                        # Servers also list the uses of an alias, which go by another name.
-                        if _name_at(text, start) == name:
-                            uses.add((user, start))
+                if user := sources.get(_real(stage.tree, file)):
+                    start = to_offset(user, line, character, ENCODING)
+                    # Servers also list the uses of an alias, which go by another name.
+                    if _name_at(user, start) == name:
+                        uses.add((user.path, start))
             return sorted(uses)
 
     async def close(self) -> None:
+        self._closed = True
         if self._turn.locked():
             # The round under way ends with `NoAnswer`, however long its server would have hung.
             await asyncio.gather(*(stage.stop() for stage in self._stages.values()))
@@ -111,6 +118,8 @@ class ServerChecker:
     ) -> AsyncIterator[tuple[Stage, list[State]]]:
         """One stage for all the snapshots, so that their messages can be compared."""
         async with self._turn:
+            if self._closed:
+                raise NoAnswer(f"{self.name} was stopped, because Empryo is closing.")
             layout, environment, states, current = await in_thread(lambda: self._look(snapshots))
             if not current:
                 await self._clear()
@@ -190,19 +199,24 @@ class ServerChecker:
             return f"it is not among the project's {self._family.name} files"
         return unreadable(path, state.read(path))
 
-    def _leaks(
-        self, stage: Stage, before: State, after: State, must_see: Collection[str]
-    ) -> dict[str, str]:
+    def _leak(self, stage: Stage, deleted: Collection[str]) -> str:
         """A deleted module lives on for a server that also imports from the real tree."""
-        deleted = differing(before.marks, after.marks) - after.marks.keys()
         for folder in sorted(stage.import_roots):
             if any((self._project.root / path).is_relative_to(folder) for path in deleted):
-                reason = (
+                return (
                     f"{self.name} still finds the deleted files through an editable install of "
                     f"{folder}; install the project in a virtual environment named .venv"
                 )
-                return dict.fromkeys(must_see, reason)
-        return {}
+        return ""
+
+    def _skipped_edits(
+        self, before: State, after: State, answers: Mapping[str, Sequence[Item]]
+    ) -> dict[str, str]:
+        return {
+            path: f"{self.name} skips line {line}, which is for another platform or version"
+            for path, items in answers.items()
+            if (line := skipped_edit(before.read(path), after.read(path), items))
+        }
 
     def _mentions(self, state: State, name: str) -> set[str]:
         word = encode(name)
@@ -225,6 +239,10 @@ class ServerChecker:
             for item in sorted(answers[path], key=lambda item: item.line)
             if item.severity in (ERROR, WARNING)
         ]
+
+
+def _real(tree: Tree, file: Path) -> Path:
+    return Path(tree.hide(str(file))).resolve()
 
 
 def _name_at(source: Source, offset: int) -> str:

@@ -58,21 +58,18 @@ class Client:
         self._server = server
         self._family = family
         self._root = root
+        self._folders = [{"uri": root.as_uri(), "name": root.name}]
         self._versions = itertools.count(1)
         self._offers_pulls = False
         self.documents: dict[str, bytes] = {}
         self.watched: set[Path] = set()
         """The folders that the server asked to have watched."""
-        self.complaints: list[str] = []
-        """Errors that it wanted shown to the user, such as settings it could not load."""
 
-    async def start(self, environment: Mapping[str, str]) -> None:
-        folders = [{"uri": self._root.as_uri(), "name": self._root.name}]
+    async def launch(self, environment: Mapping[str, str]) -> None:
         handlers = {
             "workspace/configuration": self._configuration,
-            "workspace/workspaceFolders": lambda _: folders,
+            "workspace/workspaceFolders": lambda _: self._folders,
             "client/registerCapability": self._register,
-            "window/showMessage": self._show,
             "client/unregisterCapability": lambda _: None,
             "window/showMessageRequest": lambda _: None,
             "window/workDoneProgress/create": lambda _: None,
@@ -81,24 +78,21 @@ class Client:
         self._connection = await Connection.start(
             self._server.name, self._server.command, self._root, environment, handlers
         )
+
+    async def greet(self) -> None:
         greeting = {
             "processId": os.getpid(),
             "clientInfo": {"name": "empryo"},
             "rootUri": self._root.as_uri(),
-            "workspaceFolders": folders,
+            "workspaceFolders": self._folders,
             "capabilities": _CAPABILITIES,
             "initializationOptions": self._server.options or {},
         }
-        try:
-            reply = await self._connection.request("initialize", greeting)
-            match reply:
-                case {"capabilities": dict(offered)}:
-                    self._offers_pulls |= offered.get("diagnosticProvider") not in (None, False)
-                case _:
-                    raise self._connection.no_answer("answered initialize with no capabilities")
-        except BaseException:
-            await self.abort()
-            raise
+        match await self._connection.request("initialize", greeting):
+            case {"capabilities": dict(offered)}:
+                self._offers_pulls |= offered.get("diagnosticProvider") not in (None, False)
+            case _:
+                raise self._connection.no_answer("answered initialize with no capabilities")
         self._connection.notify("initialized", {})
 
     @property
@@ -211,10 +205,6 @@ class Client:
                 match watcher:
                     case {"globPattern": {"baseUri": str(uri)}}:
                         self.watched.add(_path(uri))
-
-    def _show(self, params: Any) -> None:
-        if params["type"] == ERROR:
-            self.complaints.append(params["message"])
 
 
 def _path(uri: str) -> Path:

@@ -56,7 +56,8 @@ class Pool:
 
     async def close(self) -> None:
         """Stop every server and remove every shadow tree."""
-        await asyncio.gather(*(checker.close() for checker in self._checkers.values()))
+        checkers, self._checkers = self._checkers, {}
+        await asyncio.gather(*(checker.close() for checker in checkers.values()))
 
     def _chosen(self, language: str, family: Family) -> list[str]:
         fallback = self._choices.get(family.name, family.servers)

@@ -20,7 +20,7 @@ from empryo.genome.source import digest
 from empryo.lsp_clients.client import Change
 from empryo.lsp_clients.environment import Environment
 from empryo.lsp_clients.state import Marks, State
-from empryo.lsp_clients.survey import Layout, entries
+from empryo.lsp_clients.survey import Layout, entries, stamp
 from empryo.lsp_clients.table import Family
 from empryo.lsp_clients.trees import changes
 
@@ -36,6 +36,7 @@ class ShadowTree:
         self._layout = layout
         self._environment = environment
         self._marks: Marks = {}
+        self._adopted: set[str] = set()
         self._built = False
         self._base, self._lock = _claim(project.state("cache") / "shadows")
 
@@ -52,6 +53,7 @@ class ShadowTree:
         if not self._built:
             self._surround()
             self._built = True
+        self._adopt(state)
         marks = self._all_marks(state)
         changed = changes(self._marks, marks)
         for path in reversed(changed):
@@ -60,10 +62,6 @@ class ShadowTree:
         for path in changed:
             if path in marks:
                 self._copy(state, path)
-        for path, data in state.overlays.items():
-            # A deletion among installed packages, which are links and not copies.
-            if data is None and path not in state.disk:
-                self._delete(path)
         self._marks = marks
         return changed
 
@@ -71,9 +69,20 @@ class ShadowTree:
         shutil.rmtree(self._base.parent, ignore_errors=True)
         self._lock.release()
 
+    def _adopt(self, state: State) -> None:
+        """Follow overlaid files that no walk lists, such as those of installed packages."""
+        for path in state.overlays.keys() - state.disk.keys() - self._adopted:
+            if os.path.isfile(self._root / path):
+                self._adopted.add(path)
+                self._marks = {**self._marks, path: "linked"}
+
     def _all_marks(self, state: State) -> Marks:
         """Files that no checker is known to read come too: a server may have settings there."""
-        marks: dict[str, Hashable] = {**state.snapshot.disk, **state.disk}
+        marks: dict[str, Hashable] = {
+            **{path: stamp(f"{self._root}/{path}") for path in self._adopted},
+            **state.snapshot.disk,
+            **state.disk,
+        }
         for path, data in state.snapshot.overlays.items():
             if data is None:
                 marks.pop(path, None)
@@ -157,7 +166,8 @@ class ShadowTree:
     def _copy(self, state: State, path: str) -> None:
         real = self._root / path
         here = self._vacate(real)
-        data = state.snapshot.overlays.get(path)
+        scanned = path in state.marks and path in state.snapshot.disk
+        data = state.snapshot.read(path) if scanned else state.snapshot.overlays.get(path)
         # The real file may be gone by now, or unreadable; then it is so for the checker too.
         with suppress(FileNotFoundError, PermissionError):
             if self._family.is_settings(path):

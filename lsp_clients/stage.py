@@ -13,6 +13,7 @@ from empryo.lsp_clients.table import Family, Server
 from empryo.lsp_clients.trees import Tree, aliases
 
 _REMEMBERED_STATES = 4
+_INSTALLED = frozenset({"node_modules", "site-packages"})
 T = TypeVar("T")
 
 
@@ -56,13 +57,15 @@ class Stage:
         self._links = links
         self._client: Client | None = None
         self._answers: dict[Hashable, dict[str, Sequence[Item]]] = {}
+        self._import_roots: set[Path] = set()
         self._outside: dict[Path, int] = {}
 
     @property
     def import_roots(self) -> set[Path]:
         """The folders that the server imports from, where it tells."""
-        tells = self._client and self._server.watches_import_roots
-        return set(self._client.watched) if self._client and tells else set()
+        if self._client and self._server.watches_import_roots:
+            self._import_roots = set(self._client.watched)
+        return self._import_roots
 
     def is_current(self) -> bool:
         """Whether the packages that the server found for itself are as they were. Blocks."""
@@ -92,16 +95,17 @@ class Stage:
     async def show(self, state: State, paths: Collection[str]) -> Client:
         """The server, seeing `state`, with `paths` open."""
         changes = await in_thread(lambda: self.tree.update(state))
-        if self._client and (not self._client.alive or any(map(self._family.is_settings, changes))):
+        if self._client and (not self._client.alive or any(map(self._upsets, changes))):
             await self.stop()
-        if self._client:
-            self._report(self._client, changes)
+        if client := self._client:
+            self._report(client, changes)
         else:
             client = Client(self._server, self._family, self.root)
-            await client.start(variables(self._python_in_tree()))
+            await client.launch(variables(self._python_in_tree()))
             self._client = client
-        self._open(self._client, state, paths)
-        return self._client
+            await client.greet()
+        self._open(client, state, paths)
+        return client
 
     async def stop(self) -> None:
         """End the server at once. The next question starts another."""
@@ -115,6 +119,10 @@ class Stage:
                 await self._client.close()
         finally:
             await in_thread(self.tree.remove)
+
+    def _upsets(self, path: str) -> bool:
+        """Servers hold on to their settings, and to where they found an installed package."""
+        return self._family.is_settings(path) or not _INSTALLED.isdisjoint(path.split("/"))
 
     def _python_in_tree(self) -> Path | None:
         placed = self._python and self.tree.place(self._python)

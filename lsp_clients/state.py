@@ -58,11 +58,11 @@ class Ledger:
         self._known: dict[str, tuple[Stamp, Hashable]] = {}
 
     def disk(self, snapshot: Snapshot, layout: Layout) -> Marks:
-        root = snapshot.project.root
+        project = snapshot.project
         known: dict[str, tuple[Stamp, Hashable]] = {}
         listed = filter(self._family.reads, snapshot.disk.keys() - layout.files)
         for path in (*layout.files, *listed):
-            now = snapshot.disk.get(path) or stamp(f"{root}/{path}")
+            now = snapshot.disk.get(path) or stamp(f"{project.root}/{path}")
             if (last := self._known.get(path)) and last[0] == now:
                 known[path] = last
             elif not (self._family.is_source(path) or self._family.is_settings(path)):
@@ -70,7 +70,10 @@ class Ledger:
             else:
                 # A file that we may not read is one that the checker cannot read either.
                 with suppress(BadInput):
-                    if (data := read_file(snapshot.project, path)) is not None:
+                    # The text has to be as old as the stamp it is filed under.
+                    scanned = path in snapshot.disk
+                    data = snapshot.read_disk(path) if scanned else read_file(project, path)
+                    if data is not None:
                         known[path] = now, digest(data)
         self._known = known
         return {path: mark for path, (_, mark) in known.items()}
@@ -79,6 +82,6 @@ class Ledger:
         overlays = {
             path: data
             for path, data in snapshot.overlays.items()
-            if self._family.reads(path) and (data is None or digest(data) != disk.get(path))
+            if self._family.reads(path) and data != snapshot.read_disk(path)
         }
         return State(snapshot, disk, overlays)

@@ -1,0 +1,142 @@
+import sys
+import textwrap
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from empryo.genome.edit.checker import Question, Report
+from empryo.genome.project import Project
+from empryo.genome.scan import scan
+from empryo.lsp_clients.pool import Pool
+from empryo.lsp_clients.table import families
+
+FAKE = [sys.executable, str(Path(__file__).with_name("fake_server.py"))]
+
+PYTHON = {
+    "lib.py": "def f(a: int) -> int:\n    return a\n",
+    "user.py": "from lib import f\n\nf(1)\n",
+}
+PYTHON_BREAK = {"lib.py": "def f(a: int, b: int) -> int:\n    return a\n"}
+TYPESCRIPT = {
+    "tsconfig.json": '{"compilerOptions": {"lib": ["es5"], "module": "preserve"}}',
+    "lib.ts": "export function f(a: number) { return a }\n",
+    "user.ts": 'import { f } from "./lib"\n\nf(1)\n',
+}
+TYPESCRIPT_BREAK = {"lib.ts": "export function f(a: number, b: number) { return a + b }\n"}
+
+
+def environment(prefix=".venv", packages=None):
+    """The files of a virtual environment, with `packages` in its site-packages."""
+    site = f"{prefix}/lib/python3.11/site-packages"
+    return {
+        f"{prefix}/pyvenv.cfg": f"home = {Path(sys.executable).resolve().parent}\nversion = 3.11\n",
+        f"{site}/placeholder.py": "",
+        **{f"{site}/{path}": text for path, text in (packages or {}).items()},
+    }
+
+
+def overlays(files):
+    return {
+        path: textwrap.dedent(text).removeprefix("\n").encode() if isinstance(text, str) else text
+        for path, text in (files or {}).items()
+    }
+
+
+@dataclass
+class Finding:
+    report: Report
+
+    @property
+    def new(self):
+        """The path and code of each error that the edit brought."""
+        old, new = (
+            Counter(
+                (each.path, each.code, each.message) for each in side if each.severity == "error"
+            )
+            for side in (self.report.before, self.report.after)
+        )
+        return sorted((path, code) for path, code, _ in (new - old).elements())
+
+    @property
+    def broken(self):
+        return {path for path, _ in self.new}
+
+    @property
+    def blind(self):
+        return dict(self.report.blind)
+
+
+class Bench:
+    """Asks a pool about edits as the gate would, taking every source file to be affected."""
+
+    def __init__(self, root, language, **settings):
+        self.project = Project(root)
+        self.language = language
+        self.pool = Pool(self.project, **settings)
+
+    async def checker(self):
+        (checker,) = await self.pool.for_language(self.language)
+        return checker
+
+    async def ask(self, edit, *, buffers=None, imports=(), must_see=None):
+        before = scan(self.project).with_overlays(overlays(buffers))
+        after = before.with_overlays(overlays(edit))
+        paths = set(filter(families()[self.language].is_source, before.paths | after.paths))
+        must_see = paths & after.paths if must_see is None else must_see
+        question = Question(before, after, paths, must_see, imports)
+        return Finding(await (await self.checker()).examine(question))
+
+
+@pytest.fixture
+async def bench(root):
+    made = []
+
+    def bench(language="python", **settings):
+        made.append(Bench(root, language, **settings))
+        return made[-1]
+
+    yield bench
+    for each in made:
+        await each.pool.close()
+
+
+@pytest.fixture
+def ty(bench):
+    return bench("python")
+
+
+@pytest.fixture
+def ts(bench, tsc):
+    return bench("typescript")
+
+
+@dataclass
+class Case:
+    """The same two-file project in either language."""
+
+    bench: Bench
+    lib: str
+    user: str
+    good: str
+    bad: str
+    calling: str
+    """Text that calls `f` from the module put in its `{}`."""
+
+    def __getattr__(self, name):
+        return getattr(self.bench, name)
+
+    def named(self, stem):
+        return stem + Path(self.lib).suffix
+
+
+@pytest.fixture(params=["ty", "ts"])
+def case(request, write):
+    python = request.param == "ty"
+    files, broken = (PYTHON, PYTHON_BREAK) if python else (TYPESCRIPT, TYPESCRIPT_BREAK)
+    write(files)
+    ((lib, bad),) = broken.items()
+    calling = "from {} import f\nf(1)\n" if python else 'import {{ f }} from "./{}"\nf(1)\n'
+    user = lib.replace("lib", "user")
+    return Case(request.getfixturevalue(request.param), lib, user, files[lib], bad, calling)
