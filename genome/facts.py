@@ -1,8 +1,13 @@
 """What one file says about itself, read without looking at any other file."""
 
+import marshal
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
+
+from empryo.genome.nesting import Nesting
+from empryo.genome.source import digest
 
 Term = tuple[Any, ...]
 """An expression, reduced to what finding its definition needs. The first item is its form:
@@ -22,10 +27,12 @@ Term = tuple[Any, ...]
 | `("many", term)`           | a collection of `term`                                |
 | `("element", term)`        | an item of the collection `term`                      |
 | `("either", term, ...)`    | one of several                                        |
+| `("literal",)`             | a value of a built-in type                            |
 | `("unknown",)`             | anything else                                         |
 """
 
 UNKNOWN: Term = ("unknown",)
+LITERAL: Term = ("literal",)
 
 UseKind = Literal["call", "value", "type", "import", "inherit", "decorator", "override"]
 Use = tuple[int, int, UseKind]
@@ -66,9 +73,13 @@ class Symbol(NamedTuple):
         return self.qualified.rpartition(".")[0]
 
     @property
+    def address(self) -> str:
+        """What tells it from every other definition in its file."""
+        return f"{self.qualified}@{self.ordinal}" if self.ordinal else self.qualified
+
+    @property
     def target(self) -> str:
-        """The address that matches this definition and no other."""
-        return f"{self.path}::{self.qualified}" + (f"@{self.ordinal}" if self.ordinal else "")
+        return f"{self.path}::{self.address}"
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -97,5 +108,43 @@ class Facts:
     """Every module specifier."""
     hints: tuple[str, ...]
     """What else a checker might load for this file, in its language's own notation."""
-    uses: Mapping[Term, list[Use]]
-    line_starts: list[int]
+    packed_uses: bytes
+    """Most of a file's facts, and needed only to resolve that file: kept packed."""
+
+    @cached_property
+    def by_name(self) -> Mapping[str, list[Symbol]]:
+        grouped: dict[str, list[Symbol]] = {}
+        for symbol in self.symbols:
+            grouped.setdefault(symbol.qualified, []).append(symbol)
+        return grouped
+
+    @cached_property
+    def member_names(self) -> Mapping[str, set[str]]:
+        """By the qualified name of their parent."""
+        grouped: dict[str, set[str]] = {}
+        for symbol in self.symbols:
+            grouped.setdefault(symbol.parent, set()).add(symbol.name)
+        return grouped
+
+    def owners(self) -> Nesting[Symbol | None]:
+        """The innermost symbol around each offset."""
+        return Nesting(((s.start, s.end, s) for s in self.symbols if not s.implicit), None)
+
+    def uses(self) -> tuple[Mapping[Term, list[Use]], list[int]]:
+        """Each term with the places that spell it, and where the file's lines start."""
+        uses, line_starts = marshal.loads(self.packed_uses)
+        return uses, line_starts
+
+    def surface(self) -> str:
+        """A digest of all that other files can depend on. Moving code does not change it."""
+        symbols = [(s.qualified, s.kind, s.value, s.bases) for s in self.symbols]
+        return digest(ascii((symbols, self.names, self.exports, self.stars, self.public)).encode())
+
+    def pack(self) -> bytes:
+        rest = (self.names, self.exports, self.stars, self.public, self.imports, self.hints)
+        return marshal.dumps(([tuple(symbol) for symbol in self.symbols], *rest, self.packed_uses))
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Facts":
+        symbols, *rest = marshal.loads(packed)
+        return cls(tuple(map(Symbol._make, symbols)), *rest)

@@ -1,0 +1,117 @@
+"""Read the user's settings and the project's, and keep track of which projects are trusted."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+from empryo.genome.errors import BadInput, did_you_mean
+from empryo.genome.project import Project, user_folder
+
+if TYPE_CHECKING:
+    from empryo.agent.settings import Settings
+
+_TRUST_FORMAT = 1
+_NEEDS_TRUST = ("servers",)
+"""Tables that make Empryo run a program."""
+
+
+def settings_files(project: Project) -> tuple[Path, Path]:
+    """The user's file, then the project's, which overrides it."""
+    return user_folder("config") / "config.toml", project.root / ".empryo.toml"
+
+
+def load_settings(project: Project) -> tuple[Settings, list[str]]:
+    """The settings, and a warning if some of the project's were ignored."""
+    from empryo.agent.settings import Settings
+
+    user, own = map(_read, settings_files(project))
+    warnings = []
+    guarded = _guarded(own)
+    if guarded and guarded != _trusted(project):
+        warnings.append(
+            f"Ignoring [{'], ['.join(guarded)}] in .empryo.toml, which would run programs. "
+            "Read the file, then run `empryo trust`."
+        )
+        withheld = own.get("servers", {}).keys() - user.get("servers", {}).keys()
+        own = {key: value for key, value in own.items() if key not in guarded}
+        own["languages"] = {
+            name: choice
+            for name, choice in own.get("languages", {}).items()
+            if withheld.isdisjoint(choice["servers"])
+        }
+    return Settings.model_validate(_merged(user, own)), warnings
+
+
+def trust(project: Project) -> dict[str, Any]:
+    """Trust the project's settings as they stand now, and return those that needed it."""
+    guarded = _guarded(_read(settings_files(project)[1]))
+    file = _trust_file(project)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_suffix(".new")
+    draft.write_text(json.dumps({"format": _TRUST_FORMAT, "trusted": guarded}), "utf-8")
+    draft.replace(file)
+    return guarded
+
+
+def _trust_file(project: Project) -> Path:
+    return project.state("data") / "trust.json"
+
+
+def _trusted(project: Project) -> object:
+    try:
+        return json.loads(_trust_file(project).read_bytes())["trusted"]
+    except (FileNotFoundError, ValueError, KeyError):
+        return None
+
+
+def _guarded(settings: dict[str, Any]) -> dict[str, Any]:
+    return {key: settings[key] for key in _NEEDS_TRUST if settings.get(key)}
+
+
+def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    both = (key for key in over if isinstance(over[key], dict) and key in base)
+    return base | over | {key: _merged(base[key], over[key]) for key in both}
+
+
+def _read(file: Path) -> dict[str, Any]:
+    import tomllib
+
+    from pydantic import ValidationError
+
+    from empryo.agent.settings import Settings
+    from empryo.genome.languages import LANGUAGES
+
+    try:
+        table = tomllib.loads(file.read_text("utf-8-sig"))
+        Settings.model_validate(table)
+    except FileNotFoundError:
+        return {}
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"]))
+        for unknown in (
+            each["loc"] for each in error.errors() if each["type"] == "extra_forbidden"
+        ):
+            raise _unknown_key(file, unknown, _keys_at(Settings, unknown[:-1])) from error
+        raise BadInput("bad_settings", f"{file}: {key}: {problem['msg']}. Correct it.") from error
+    except (OSError, ValueError) as error:
+        raise BadInput(
+            "bad_settings", f"{file} cannot be read as UTF-8 TOML: {error}. Correct it."
+        ) from error
+    known = [language.name for language in LANGUAGES]
+    for name in table.get("languages", {}).keys() - known:
+        raise _unknown_key(file, ("languages", name), known)
+    return table
+
+
+def _unknown_key(file: Path, location: tuple[int | str, ...], valid: list[str]) -> BadInput:
+    hint = did_you_mean(str(location[-1]), valid) or f" The keys there are {', '.join(valid)}."
+    return BadInput("bad_settings", f"{file}: unknown key {'.'.join(map(str, location))}.{hint}")
+
+
+def _keys_at(table: Any, location: tuple[int | str, ...]) -> list[str]:
+    for key in location:
+        table = get_args(table)[1] if get_args(table) else table.model_fields[key].annotation
+    return list(table.model_fields)

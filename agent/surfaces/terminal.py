@@ -1,0 +1,49 @@
+"""Print for a person at a terminal. Text from a repository or a model stays text."""
+
+import os
+import re
+from typing import TextIO
+
+from empryo.genome.edit.outcome import Outcome
+from empryo.genome.wording import counted
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+_VERDICTS = {"passed": "green", "failed": "red", "unchecked": "yellow", "inconclusive": "yellow"}
+_DIFF = {"+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red", "\\": "dim"}
+
+
+def printable(text: str) -> str:
+    """With escapes spelled out, so that nothing in it can steer the terminal."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def styled(text: str, style: str, file: TextIO) -> str:
+    coloured = os.environ.get("FORCE_COLOR") or (file.isatty() and os.environ.get("TERM") != "dumb")
+    if not (style and coloured) or os.environ.get("NO_COLOR"):
+        return printable(text)
+    return f"\x1b[{_STYLES[style]}m{printable(text)}\x1b[0m"
+
+
+def say(file: TextIO, *parts: str | tuple[str, str]) -> None:
+    """Print one line, from plain parts and pairs of text and style."""
+    pairs = ((part, "") if isinstance(part, str) else part for part in parts)
+    print("".join(styled(text, style, file) for text, style in pairs), file=file)
+
+
+def print_diff(diff: str, file: TextIO) -> None:
+    for line in diff.replace("\r\n", "\n").split("\n")[:-1]:
+        say(file, (line, next((_DIFF[mark] for mark in _DIFF if line.startswith(mark)), "")))
+
+
+def print_outcome(outcome: Outcome, file: TextIO) -> None:
+    print_diff(outcome.changes.diff(), file)
+    headline, _, reasons = outcome.explain(limit=50).partition("\n")
+    say(file, "\n" if outcome.changes else "", (headline, _VERDICTS[outcome.verdict]))
+    for line in reasons.split("\n") if reasons else ():
+        say(file, "  ", line)
+    if outcome.applied and outcome.changes:
+        files = counted(len(outcome.changes.files), "file")
+        say(file, f"Changed {files}. ", ("`empryo undo` takes it back.", "dim"))
+    else:
+        say(file, "Nothing was changed.")

@@ -1,0 +1,163 @@
+"""Rename a symbol with its overrides and every true reference."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from empryo.genome.edit.changeset import ChangeSet
+from empryo.genome.edit.mentions import find_mentions
+from empryo.genome.edit.staging import Splice, Staging, encoded_for
+from empryo.genome.errors import BadInput
+from empryo.genome.facts import Symbol
+from empryo.genome.graph import Genome
+from empryo.genome.languages import family_of, language_of
+from empryo.genome.source import Source
+from empryo.genome.syntax import Syntax
+
+Key = tuple[str, str]
+Location = tuple[str, int]
+
+
+def is_member(genome: Genome, symbol: Symbol) -> bool:
+    """Members are reached through values, whose types only a checker always knows."""
+    parents = genome.named(symbol.path, symbol.parent)
+    return any(
+        parent.kind not in ("function", "method", "constructor", "property") for parent in parents
+    )
+
+
+def check_name(symbol: Symbol, name: str, *, member: bool) -> None:
+    family = family_of(symbol.path)
+    is_special = symbol.name.startswith("__") and symbol.name.endswith("__") and member
+    if is_special or symbol.kind == "constructor" or symbol.qualified == "default":
+        raise BadInput(
+            "not_applicable", f"The language gives {symbol.target} its name. Rename another symbol."
+        )
+    reserved = name in family.reserved and not (member and family.braces)
+    if reserved or not family.identifier.fullmatch(name) or (name[0] == "#" and not member):
+        raise BadInput("bad_name", f"{name!r} cannot be a name here. Choose an identifier.")
+
+
+def rename(staging: Staging, symbol: Symbol, name: str, from_checker: Iterable[Location]) -> None:
+    before, old = staging.genome, symbol.name
+    member = is_member(before, symbol)
+    checked = set(from_checker)
+    defined = (before.symbol_at(*location) for location in checked)
+    seeds = {
+        (hit.symbol.path, hit.symbol.qualified) for hit in defined if hit and hit.symbol.name == old
+    }
+    group = _group(before, {(symbol.path, symbol.qualified), *seeds})
+
+    places: dict[str, dict[int, str]] = defaultdict(dict)
+    for path, start in checked:
+        places[path][start] = "value"
+    for key in group:
+        for path, (start, _, _, kind, _, manner) in before.sites(*key):
+            if manner == "named":
+                places[path][start] = kind
+    for key in group:
+        for each in before.named(*key):
+            places[each.path].update(dict.fromkeys(each.name_starts, "definition"))
+    _require_free(before, group, places, old, name, member)
+
+    for path, kinds in places.items():
+        source = staging.snapshot.source(path)
+        staging.splice(source, _splices(source, kinds, old, name, member))
+    after = staging.genome
+    renamed = {(path, qualified.removesuffix(old) + name) for path, qualified in group}
+    _require_same_meaning(before, after, group, renamed, name, member)
+    staging.record(ChangeSet({}, ((old, name),), tuple(find_mentions(after, old, member=member))))
+
+
+def _group(genome: Genome, seeds: set[Key]) -> set[Key]:
+    """All that must keep one name: a member, what it overrides, their overrides, and stubs."""
+    group: set[Key] = set()
+    pending = list(seeds)
+    while pending:
+        key = path, qualified = pending.pop()
+        if key in group or not genome.named(*key):
+            continue
+        group.add(key)
+        pending += genome.overrides(*key)
+        pending += [(twin, qualified) for twin in _twins(path)]
+        for user, (start, _, _, kind, _, _) in genome.sites(*key):
+            if kind == "override" and (hit := genome.symbol_at(user, start)):
+                pending.append((user, hit.symbol.qualified))
+    return group
+
+
+def _twins(path: str) -> Iterator[str]:
+    for code, stub in ((".py", ".pyi"), (".js", ".d.ts"), (".mjs", ".d.mts"), (".cjs", ".d.cts")):
+        for one, other in ((code, stub), (stub, code)):
+            if path.endswith(one):
+                yield path.removesuffix(one) + other
+
+
+def _splices(
+    source: Source, kinds: dict[int, str], old: str, new: str, member: bool
+) -> Iterator[Splice]:
+    language = language_of(source.path)
+    root = Syntax(source, language).root if language and language.family.braces else None
+    was, now = encoded_for(source, old), encoded_for(source, new)
+    for start, kind in kinds.items():
+        end = start + len(was)
+        after = source.data[end : end + 1]
+        if source.data[start:end] != was or after.isalnum() or after in (b"_", b"$"):
+            continue  # It is spelled another way here, and that spelling stays.
+        node = root.descendant_for_byte_range(start, end) if root else None
+        if node and node.type.startswith("shorthand_property") and kind != "import":
+            # `{ a }` is a key and a variable at once, and only one of them is renamed.
+            yield start, end, b"%s: %s" % ((now, was) if member else (was, now))
+        else:
+            yield start, end, now
+
+
+def _taken(name: str, where: str) -> BadInput:
+    return BadInput("name_taken", f"The name {name} is already taken {where}. Choose another.")
+
+
+def _require_free(
+    genome: Genome, group: set[Key], paths: Iterable[str], old: str, name: str, member: bool
+) -> None:
+    for path, qualified in sorted(group):
+        for other in genome.named(path, qualified.removesuffix(old) + name):
+            raise _taken(name, f"by {other.target}")
+    if member or any("." in qualified for _, qualified in group):
+        return
+    for path in sorted(paths):
+        facts = genome.facts(path)
+        if facts and any(old in table and name in table for table in (facts.names, facts.exports)):
+            raise _taken(name, f"in {path}")
+
+
+def _require_same_meaning(
+    before: Genome, after: Genome, group: set[Key], renamed: set[Key], name: str, member: bool
+) -> None:
+    """No use may be lost to a nearer name, and none may be captured from another symbol."""
+
+    def lines(genome: Genome, keys: set[Key]) -> Counter[tuple[str, int]]:
+        sites = {
+            (path, s[0], s[2]) for key in keys for path, s in genome.sites(*key) if s[5] != "likely"
+        }
+        return Counter((path, line) for path, _, line in sites)
+
+    for key in sorted(renamed):
+        for path, qualified in set(after.overrides(*key)) - renamed:
+            raise _taken(name, f"by {path}::{qualified}, which it would override")
+    was, now = lines(before, group), lines(after, renamed)
+    for path, line in sorted(was - now):
+        raise _taken(name, f"at {path}:{line}, where it would hide the renamed symbol")
+    for path, line in sorted(now - was):
+        if not member or _names_another(before, path, line, name):
+            raise _taken(name, f"at {path}:{line}, where it means something else")
+
+
+def _names_another(genome: Genome, path: str, line: int, name: str) -> bool:
+    return any(
+        symbol.name == name and symbol.line == line for symbol in genome.symbols(path)
+    ) or any(
+        site[2] == line and site[5] != "likely"
+        for by_name in genome.links(path).values()
+        for qualified, sites in by_name.items()
+        if qualified.endswith(f".{name}")
+        for site in sites
+    )

@@ -1,0 +1,1 @@
+"""Read one file into `Facts`. Nothing here names a language: queries and profiles do that."""

@@ -1,0 +1,183 @@
+"""Find a file's definitions in its tree: their nesting, their extent and their slots."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from tree_sitter import Node
+
+from empryo.genome.extract.scopes import Origin, Scope, Scopes
+from empryo.genome.syntax import Match, Syntax, slot
+
+
+@dataclass(eq=False)
+class Definition:
+    kind: str
+    name: Node
+    node: Node
+    match: Match
+    scope: Scope
+    """The scope that it is bound in."""
+    inner: Scope | None
+    """The scope that it opens."""
+    qualified: str = ""
+    """Empty for a local, which is no symbol."""
+    statement: Node = field(init=False)
+    """The node with what wraps it: `export`, `const`, decorators."""
+    decorators: list[Node] = field(default_factory=list)
+    comments: list[Node] = field(default_factory=list)
+    overloads: list["Definition"] = field(default_factory=list)
+    """The signatures that come before it."""
+    is_overload: bool = False
+    implicit: bool = False
+    end: int = 0
+    """After its terminator."""
+    origins: list[Origin] = field(default_factory=list)
+
+    @property
+    def start(self) -> int:
+        if self.overloads:
+            return self.overloads[0].start
+        parts = (*self.comments[:1], *self.decorators[:1], self.statement)
+        return min(part.start_byte for part in parts)
+
+    @property
+    def body(self) -> Node | None:
+        return self.inner.body if self.inner else None
+
+
+def origins_of(match: Match) -> list[Origin]:
+    return [
+        (form, match[form][0])  # type: ignore[misc]
+        for form in ("type", "value", "each", "bound")
+        if form in match
+    ]
+
+
+def find_definitions(syntax: Syntax, scopes: Scopes, taken: set[int]) -> list[Definition]:
+    """Symbols and local definitions, in source order. Names at `taken` offsets are imports."""
+    hoisted = {match["hoist"][0].start_byte for match in syntax.matches("hoist")}
+    matches = {
+        m["name"][0].start_byte: (k, node, m) for k, node, m in syntax.variants("definition")
+    }
+    found: list[Definition] = []
+    latest: dict[Scope, Definition] = {}
+    for offset, (kind, node, match) in sorted(matches.items()):
+        own = scopes.opened_by(node)
+        scope = own.parent if own and own.parent else scopes.at(offset)
+        if offset in hoisted:
+            scope = scope.nearest("function", "namespace")
+        name = syntax.text(match["name"][0])
+        if offset in taken or name in scope.outer_names:
+            continue
+        held = scopes.opened_by(slot(match, "type" if kind == "type" else "value"))
+        inner = next((each for each in (held, own) if each and each.kind != "block"), None)
+        definition = Definition(kind, match["name"][0], node, match, scope, inner)
+        definition.kind = _kind(syntax, definition, name)
+        definition.origins = origins_of(match)
+        found.append(definition)
+        is_local = definition.kind in ("variable", "type") and scope.kind == "function"
+        if scope.owner is None or is_local:
+            continue
+        definition.qualified = f"{scope.owner}.{name}" if scope.owner else name
+        if inner:
+            inner.owner = definition.qualified
+        _measure(syntax, definition)
+        previous = latest.get(scope)
+        if previous and previous.is_overload and previous.qualified == definition.qualified:
+            definition.overloads = [*previous.overloads, previous]
+            previous.overloads = []
+        latest[scope] = definition
+    merged = {each for definition in found for each in definition.overloads}
+    found = [definition for definition in found if definition not in merged]
+    return found + _implicit_fields(syntax, scopes, found)
+
+
+def _kind(syntax: Syntax, definition: Definition, name: str) -> str:
+    kind, inner = definition.kind, definition.inner
+    if "accessor" in definition.match:
+        return "property"
+    if kind in ("variable", "field") and inner and inner.kind in ("function", "class"):
+        kind = inner.kind
+    if definition.scope.kind != "class":
+        return kind
+    if kind in ("function", "method"):
+        return "constructor" if name == "constructor" in syntax.family.constructors else "method"
+    return "field" if kind == "variable" else kind
+
+
+def _measure(syntax: Syntax, definition: Definition) -> None:
+    family, source = syntax.family, syntax.source
+    statement = definition.node
+    layers = [statement]
+    while (parent := statement.parent) and parent.type in family.wrappers:
+        if sum(child.type == statement.type for child in parent.named_children) > 1:
+            break
+        layers.append(statement := parent)
+    definition.statement = statement
+    definition.end = statement.end_byte
+
+    decorators = [
+        child for layer in layers for child in layer.children if child.type == "decorator"
+    ]
+    if family.braces and definition.scope.kind == "class":
+        # In a class body these grammars put decorators and terminators beside the member.
+        before = statement.prev_sibling
+        while before and before.type in ("decorator", "comment"):
+            decorators += [before] if before.type == "decorator" else []
+            before = before.prev_sibling
+        if (after := statement.next_sibling) and after.type == ";":
+            definition.end = after.end_byte
+    definition.decorators = sorted(decorators, key=lambda node: node.start_byte)
+
+    marks = {family.decorator_kinds.get(decorator_name(syntax, node)) for node in decorators}
+    if "property" in marks:
+        definition.kind = "property"
+    signature_only = "overload" in definition.match and definition.kind != "property"
+    definition.is_overload = signature_only or "overload" in marks
+
+    start = definition.start
+    if not source.data[source.line_start(start) : start].strip():
+        for comment in syntax.comments_above(start):
+            text = source.data[comment.start_byte : comment.end_byte]
+            if family.pragma.search(text) and _heads_file(comment):
+                break
+            definition.comments.insert(0, comment)
+            if text.startswith(b"/*"):
+                break
+
+
+def _heads_file(comment: Node) -> bool:
+    before = comment.prev_sibling
+    while before and before.type in ("comment", "hash_bang_line"):
+        before = before.prev_sibling
+    return before is None and comment.parent is not None and comment.parent.parent is None
+
+
+def decorator_name(syntax: Syntax, decorator: Node) -> str:
+    """`route` for `@app.route("/")`."""
+    return re.split(r"[@.]", re.split(r"[(\s#]", syntax.text(decorator))[0])[-1]
+
+
+def _implicit_fields(syntax: Syntax, scopes: Scopes, found: list[Definition]) -> list[Definition]:
+    """Fields that come from `self.x = ...` or from a constructor's parameter."""
+    members: dict[tuple[Scope, str], list[Definition]] = defaultdict(list)
+    for definition in found:
+        members[definition.scope, syntax.text(definition.name)].append(definition)
+    fields = []
+    for match in sorted(syntax.matches("field"), key=lambda match: match["name"][0].start_byte):
+        name, node, receiver = match["name"][0], match["field"][0], slot(match, "receiver")
+        owner = scopes.at(name.start_byte).nearest("class", "object")
+        if receiver and syntax.family.selves.get(syntax.text(receiver)) != "instance":
+            continue
+        if owner.kind != "class" or not owner.owner:
+            continue
+        known = members[owner, syntax.text(name)]
+        if not known:
+            qualified = f"{owner.owner}.{syntax.text(name)}"
+            known.append(Definition("field", name, node, match, owner, None, qualified))
+            known[0].implicit, known[0].statement, known[0].end = True, node, node.end_byte
+            fields += known
+        if known[0].kind == "field":
+            known[0].origins += origins_of(match)
+    return fields

@@ -1,0 +1,98 @@
+"""The lexical scopes of a file, and the names bound in them."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tree_sitter import Node
+
+from empryo.genome.facts import Term
+from empryo.genome.nesting import Nesting
+from empryo.genome.syntax import Syntax, slot
+
+Origin = tuple[Literal["value", "type", "each", "bound"], Node] | tuple[Literal["term"], Term]
+"""Where a name gets its value from."""
+
+
+@dataclass(eq=False, slots=True)
+class Binding:
+    visible_from: int = 0
+    origins: list[Origin] = field(default_factory=list)
+    is_reference: bool = False
+    """It names a definition or an import, so using it is an edge. A plain local is not."""
+    term: Term | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Scope:
+    kind: str
+    node: Node
+    parent: "Scope | None" = None
+    body: Node | None = None
+    type: Node | None = None
+    owner: str | None = None
+    """The qualified name of its symbol. Definitions in a scope without one are only locals."""
+    bindings: dict[str, Binding] = field(default_factory=dict)
+    outer_names: set[str] = field(default_factory=set)
+    """Declared to belong to an enclosing scope."""
+    returns: list[Node] = field(default_factory=list)
+
+    @property
+    def body_start(self) -> int:
+        return (self.body or self.node).start_byte
+
+    def nearest(self, *kinds: str) -> "Scope":
+        """This scope or the first around it of one of `kinds`, else the file's."""
+        scope = self
+        while scope.kind not in kinds and scope.parent:
+            scope = scope.parent
+        return scope
+
+    def bind(self, name: str, visible_from: int = 0) -> Binding:
+        if name not in self.bindings:
+            self.bindings[name] = Binding(visible_from)
+        return self.bindings[name]
+
+
+class Scopes:
+    def __init__(self, syntax: Syntax) -> None:
+        self._bare_members = syntax.family.bare_members
+        self.top = Scope("module", syntax.root, owner="")
+        found = [
+            Scope(kind, node, body=slot(match, "body"), type=slot(match, "type"))
+            for kind, node, match in syntax.variants("scope")
+        ]
+        bodies = {scope.body.byte_range for scope in found if scope.body}
+        self._by_range = {
+            scope.node.byte_range: scope
+            for scope in found
+            if scope.kind != "block" or scope.node.byte_range not in bodies
+        }
+        around = [self.top]
+        for start, end in sorted(self._by_range, key=lambda span: (span[0], -span[1])):
+            while len(around) > 1 and around[-1].node.end_byte <= start:
+                around.pop()
+            self._by_range[start, end].parent = around[-1]
+            around.append(self._by_range[start, end])
+        self.at = Nesting(((*span, scope) for span, scope in self._by_range.items()), self.top).at
+        for match in syntax.matches("outer"):
+            node = match["outer"][0]
+            if self.at(node.start_byte) is not self.top:
+                self.at(node.start_byte).outer_names.add(syntax.text(node))
+
+    def opened_by(self, node: Node | None) -> Scope | None:
+        return self._by_range.get(node.byte_range) if node else None
+
+    def lookup(self, name: str, offset: int) -> Binding | None:
+        """The binding of `name` as seen from `offset`, unless it is the file's own."""
+        scope = self.at(offset)
+        innermost = True
+        while scope.parent:
+            binding = scope.bindings.get(name)
+            if binding and offset >= binding.visible_from:
+                hidden_member = self._bare_members and scope.kind == "class" and not innermost
+                if not (hidden_member and binding.visible_from):
+                    return binding
+            if self._bare_members and scope.kind != "block" and offset >= scope.body_start:
+                innermost = False
+            scope = scope.parent
+        return None

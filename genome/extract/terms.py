@@ -1,0 +1,219 @@
+"""Reduce expressions and type annotations to terms."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+from tree_sitter import Node
+
+from empryo.genome.extract.scopes import Binding, Origin, Scopes
+from empryo.genome.facts import LITERAL, UNKNOWN, Term
+from empryo.genome.syntax import Match, Syntax
+
+DOTTED_NAME = re.compile(r"(?<![\w'\"])[^\W\d]\w*(?:\.[^\W\d]\w*)*")
+
+# Hostile or generated code must not grow a term, or the stack, without bound.
+_MAX_DEPTH = 60
+_MAX_SIZE = 48
+_MAX_CHOICES = 4
+
+Span = tuple[int, int]
+
+
+class Terms:
+    def __init__(self, syntax: Syntax, scopes: Scopes) -> None:
+        self._syntax = syntax
+        self._family = syntax.family
+        self._scopes = scopes
+        self._depth = 0
+        self._values: dict[Span, Term] = {}
+        self._sizes: dict[int, tuple[Term, int]] = {}
+        self._forms: dict[Span, tuple[str, Match]] = {}
+        for form in ("call", "load", "member", "cast", "typeof"):
+            self._forms.update((m[form][0].byte_range, (form, m)) for m in syntax.matches(form))
+        self._forms.update(
+            (m["whole"][0].byte_range, ("quoted", m)) for m in syntax.matches("quoted")
+        )
+        self._parts: dict[Span, list[Node]] = defaultdict(list)
+        for form, part in (("same", "inner"), ("generic", "argument")):
+            for match in syntax.matches(form):
+                span = match[form][0].byte_range
+                self._forms[span] = (form, match)
+                self._parts[span] += match[part]
+
+    def name(self, name: str, offset: int) -> tuple[Term, bool]:
+        """What a name stands for at `offset`, and whether using it is an edge."""
+        binding = self._scopes.lookup(name, offset)
+        if binding:
+            return self.bound(binding), binding.is_reference
+        if name in self._family.selves and (term := self.enclosing_class(name, offset)):
+            return term, False
+        return ("name", name), True
+
+    def enclosing_class(self, word: str, offset: int) -> Term | None:
+        """What `self`, `this` or the like stands for at `offset`."""
+        scope = self._scopes.at(offset).nearest("function", "class")
+        while scope.parent and scope.kind == "function":
+            if scope.parent.kind == "object" and scope.node.type != "arrow_function":
+                return ("symbol", scope.parent.owner) if scope.parent.owner else UNKNOWN
+            scope = scope.parent.nearest("function", "class")
+        if scope.kind != "class":
+            return None
+        if not scope.owner:
+            return UNKNOWN
+        meaning = self._family.selves[word]
+        if meaning == "super":
+            return ("super", scope.owner)
+        return ("instance" if meaning == "instance" else "alias", ("symbol", scope.owner))
+
+    def bound(self, binding: Binding) -> Term:
+        if binding.term is None:
+            binding.term = UNKNOWN  # Seen by `x = x.next`.
+            binding.term = self.origins(binding.origins)
+        return binding.term
+
+    def origins(self, origins: Sequence[Origin]) -> Term:
+        """A declared type wins over whatever is assigned."""
+        declared = self.either(self.typed(each[1]) for each in origins if each[0] == "type")
+        if declared is not UNKNOWN:
+            return declared
+        return self.either(map(self._origin, origins[: 2 * _MAX_CHOICES]))
+
+    def _origin(self, origin: Origin) -> Term:
+        if origin[0] == "term":
+            return origin[1]
+        if origin[0] == "each":
+            return self.wrap("element", self.value(origin[1]))
+        if origin[0] == "bound":
+            return self.wrap("alias", self.value(origin[1]))
+        return self.value(origin[1]) if origin[0] == "value" else UNKNOWN
+
+    def value(self, node: Node) -> Term:
+        span = node.byte_range
+        if span not in self._values:
+            self._values[span] = self._nested(self._value, node)
+        return self._values[span]
+
+    def typed(self, node: Node) -> Term:
+        """A value of the type that `node` spells."""
+        return self._nested(self._typed, node)
+
+    def _nested(self, reduce: Callable[[Node], Term], node: Node) -> Term:
+        if self._depth > _MAX_DEPTH:
+            return UNKNOWN
+        self._depth += 1
+        term = reduce(node)
+        self._depth -= 1
+        return term
+
+    def _value(self, node: Node) -> Term:
+        span = node.byte_range
+        form, match = self._forms.get(span, ("", {}))
+        if form == "member":
+            return self.member(
+                self.value(match["receiver"][0]), self._syntax.text(match["name"][0])
+            )
+        if form == "call":
+            return self.wrap("call", self.value(match["callee"][0]))
+        if form == "load":
+            return ("module", self._syntax.text(match["module"][0]))
+        if form == "same":
+            return self.either(map(self.value, self._parts[span][:_MAX_CHOICES]))
+        if form == "cast":
+            return self.typed(match["type"][0])
+        if form == "generic" and "base" in match:
+            return self.wrap("element", self.value(match["base"][0]))
+        if node.type in self._family.literals:
+            return LITERAL
+        if span[1] - span[0] < 256 and self._family.identifier.fullmatch(self._syntax.text(node)):
+            return (
+                self.name(self._syntax.text(node), span[0])[0] if self._is_name(node) else UNKNOWN
+            )
+        return UNKNOWN
+
+    @staticmethod
+    def _is_name(node: Node) -> bool:
+        while node.named_child_count == 1:
+            node = node.named_children[0]
+        return node.type not in ("none", "null", "undefined", "predefined_type")
+
+    def _typed(self, node: Node) -> Term:
+        span = node.byte_range
+        form, match = self._forms.get(span, ("", {}))
+        if form == "same":
+            return self.either(map(self.typed, self._parts[span][:_MAX_CHOICES]))
+        if form == "typeof":
+            return self.wrap("alias", self.value(match["inner"][0]))
+        if form == "quoted":
+            return self._quoted(match["quoted"][0])
+        if form != "generic":
+            if node.type == "predefined_type" and self._syntax.text(node) not in ("any", "unknown"):
+                return LITERAL
+            return UNKNOWN if self.role(node) else self.wrap("instance", self.value(node))
+        role = self.role(match["base"][0]) if "base" in match else "many"
+        arguments = self._parts[span]
+        if role == "same":
+            return self.either(map(self.typed, arguments[:_MAX_CHOICES]))
+        if role == "first":
+            return self.typed(arguments[0])
+        if role == "many":
+            return self.wrap("many", self.typed(arguments[0]), keep=True)
+        if role == "class":
+            return self.wrap("alias", self.value(arguments[0]))
+        return LITERAL if role else self.wrap("instance", self.value(match["base"][0]))
+
+    def role(self, node: Node) -> str | None:
+        return self._family.generics.get(self._syntax.text(node).rpartition(".")[2])
+
+    def data_arguments(self) -> set[Span]:
+        """Arguments of generic types that are plain data, like the string in `Literal["a"]`."""
+        spans: set[Span] = set()
+        for span, (form, match) in self._forms.items():
+            if form == "generic" and "base" in match:
+                skipped = {"opaque": 0, "first": 1}.get(self.role(match["base"][0]) or "")
+                if skipped is not None:
+                    spans.update(node.byte_range for node in self._parts[span][skipped:])
+        return spans
+
+    def _quoted(self, content: Node) -> Term:
+        """A type written as a string: its first name that is not a wrapper decides."""
+        forms = ["instance"]
+        for dotted in DOTTED_NAME.findall(self._syntax.text(content)):
+            first, *members = dotted.split(".")
+            role = self._family.generics.get((first, *members)[-1])
+            if role in ("many", "class"):
+                forms = [*forms, "many"] if role == "many" else ["alias"]
+            elif role is None:
+                term = self.name(first, content.start_byte)[0]
+                for member in members:
+                    term = self.member(term, member)
+                for form in forms:
+                    term = self.wrap(form, term)
+                return term
+        return UNKNOWN
+
+    def member(self, receiver: Term, name: str) -> Term:
+        size = self._size(receiver)
+        if size > _MAX_SIZE:
+            return ("member", UNKNOWN, name)
+        return self._sized(("member", receiver, name), size + 1)
+
+    def wrap(self, form: str, inner: Term, *, keep: bool = False) -> Term:
+        size = self._size(inner)
+        if size > _MAX_SIZE or (inner is UNKNOWN and not keep):
+            return UNKNOWN
+        return self._sized((form, inner), size + 1)
+
+    def either(self, terms: Iterable[Term]) -> Term:
+        choices = [term for term in dict.fromkeys(terms) if term is not UNKNOWN][:_MAX_CHOICES]
+        if len(choices) < 2:
+            return choices[0] if choices else UNKNOWN
+        size = sum(map(self._size, choices))
+        return self._sized(("either", *choices), size) if size <= _MAX_SIZE else choices[0]
+
+    def _size(self, term: Term) -> int:
+        return self._sizes.get(id(term), (term, 1))[1]
+
+    def _sized(self, term: Term, size: int) -> Term:
+        self._sizes[id(term)] = (term, size)  # Holding the term keeps its id from being reused.
+        return term

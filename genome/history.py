@@ -1,0 +1,98 @@
+"""Which files change together, from git's history."""
+
+import marshal
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+import pygit2
+
+from empryo.genome.graph import Genome
+from empryo.genome.project import Project
+from empryo.genome.scan import repository
+from empryo.genome.store import Store
+
+COMMITS = 1000
+BULK_FILES = 30
+"""A commit that touches more, such as a reformatting, says nothing of what belongs together."""
+_HALF_LIFE_COMMITS = 300
+
+
+class Partner(NamedTuple):
+    path: str
+    commits: int
+
+
+@dataclass(frozen=True)
+class History:
+    head: str = ""
+    commits: tuple[tuple[str, ...], ...] = ()
+    """The files of each commit under today's names, newest first."""
+
+    def partners(self, path: str) -> list[Partner]:
+        """The files committed together with `path`, most often first."""
+        counts = Counter(each for files in self.commits if path in files for each in files)
+        del counts[path]
+        return [
+            Partner(*each) for each in sorted(counts.items(), key=lambda each: (-each[1], each))
+        ]
+
+    def pair_weights(self) -> dict[tuple[str, str], float]:
+        """Recent and small commits weigh more."""
+        weights: dict[tuple[str, str], float] = {}
+        for age, files in enumerate(self.commits):
+            for pair in ((a, b) for a in files for b in files if a != b):
+                weights[pair] = weights.get(pair, 0) + 0.5 ** (age / _HALF_LIFE_COMMITS) / (
+                    len(files) - 1
+                )
+        return weights
+
+
+def history(genome: Genome) -> History:
+    git = repository(genome.snapshot.project)
+    if git is None or git.head_is_unborn:
+        return History()
+    return _history(genome.snapshot.project, genome.store, str(git.head.target))
+
+
+@lru_cache(maxsize=4)
+def _history(project: Project, store: Store, head: str) -> History:
+    if stored := store.find(f"history:{head}"):
+        return History(head, marshal.loads(stored))
+    git = repository(project)
+    commits = tuple(_walk(git, head)) if git else ()
+    store.keep(f"history:{head}", marshal.dumps(commits))
+    return History(head, commits)
+
+
+def _walk(git: pygit2.Repository, head: str) -> list[tuple[str, ...]]:
+    commits: list[tuple[str, ...]] = []
+    today: dict[str, str] = {}
+    try:
+        for commit in islice(git.walk(head), COMMITS):
+            if len(commit.parents) > 1:
+                continue
+            if not commit.parents and git.is_shallow:
+                break  # The edge of a shallow clone looks like a commit of every file.
+            deltas = _deltas(commit)
+            files = {today.get(path, path) for path in (delta.new_file.path for delta in deltas)}
+            for delta in deltas:
+                if delta.status == pygit2.enums.DeltaStatus.RENAMED:
+                    today[delta.old_file.path] = today.get(delta.new_file.path, delta.new_file.path)
+            if 1 < len(files) <= BULK_FILES:
+                commits.append(tuple(sorted(files)))
+    except (KeyError, pygit2.GitError):
+        pass  # A partial clone lacks older objects: the history ends where they do.
+    return commits
+
+
+def _deltas(commit: pygit2.Commit) -> list[pygit2.DiffDelta]:
+    if not commit.parents:
+        return list(commit.tree.diff_to_tree(swap=True).deltas)
+    diff = commit.parents[0].tree.diff_to_tree(commit.tree)
+    statuses = {delta.status_char() for delta in diff.deltas}
+    if {"A", "D"} <= statuses:
+        diff.find_similar(pygit2.enums.DiffFind.FIND_RENAMES, rename_limit=200)
+    return list(diff.deltas)

@@ -1,0 +1,68 @@
+"""Python's profile."""
+
+import keyword
+import re
+
+from empryo.genome.languages.profile import Family, Imported, Language
+from empryo.genome.source import decode
+
+
+def _hints(data: bytes, imported: Imported) -> set[str]:
+    """Any imported name may be a module. Where the grammar gave up, any word may be."""
+    if imported is None:
+        return set(re.findall(r"\w+", decode(data)))
+    dotted = (
+        module + name if module.endswith(".") else f"{module}.{name}" for module, name in imported
+    )
+    return {name if name.startswith(".") else name.rpartition(".")[2] for name in dotted}
+
+
+_COLLECTIONS = """list List set Set frozenset FrozenSet tuple Tuple deque Deque Sequence Iterable
+    Iterator Collection MutableSequence AsyncIterable AsyncIterator Generator AsyncGenerator"""
+
+FAMILY = Family(
+    name="python",
+    braces=False,
+    indent="    ",
+    identifier=re.compile(r"[^\W\d]\w*"),
+    reserved=frozenset(keyword.kwlist),
+    constructors=frozenset({"__init__", "__new__", "__post_init__"}),
+    selves={"self": "instance", "cls": "class", "super": "super", "Self": "class"},
+    bare_members=True,
+    exports_everything=True,
+    wrappers=frozenset({"decorated_definition", "expression_statement"}),
+    literals=frozenset(
+        """string concatenated_string integer float true false list dictionary set tuple
+        list_comprehension dictionary_comprehension set_comprehension""".split()  # noqa: SIM905
+    ),
+    decorator_kinds={
+        "overload": "overload",
+        **dict.fromkeys(("property", "cached_property", "setter", "deleter"), "property"),
+    },
+    generics={
+        **dict.fromkeys(_COLLECTIONS.split(), "many"),
+        **dict.fromkeys(("Optional", "Union", "Final", "ClassVar", "Awaitable"), "same"),
+        **dict.fromkeys(("type", "Type"), "class"),
+        **dict.fromkeys(("Literal", "Any", "object"), "opaque"),
+        "Annotated": "first",
+    },
+    builtin_members=frozenset(
+        name for kind in (str, bytes, list, dict, set, int) for name in dir(kind)
+    )
+    | {"read", "write", "close", "name", "path"},
+    pragma=re.compile(
+        rb"^#!|coding[:=]|^#\s*(mypy|ruff|flake8|pyright|ty|type|fmt):|(?i:copyright|licen[cs]e)"
+    ),
+    tests=re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests)\.py$"),
+    fixture_file="conftest.py",
+    embedded_in=(),
+    settings=re.compile(
+        r"(^|/)(pyproject\.toml|ty\.toml|pyrightconfig\.json|setup\.cfg|\.python-version"
+        r"|py\.typed|(__builtins__|builtins)\.pyi)$"
+    ),
+    is_checker_setting=lambda path, data: path.endswith((".toml", ".json")),
+    hints=_hints,
+    frames={"module": (b"", b""), "block": (b"", b"")},
+)
+
+LANGUAGES = (Language("python", (".py", ".pyi"), "python", ("python",), FAMILY),)

@@ -1,0 +1,97 @@
+; Definitions and scopes
+
+(function_declaration
+  name: (_) @name
+  parameters: (_) @parameters
+  return_type: (type_annotation (_) @type)?
+  body: (_) @body) @definition.function @scope.function
+(generator_function_declaration
+  name: (_) @name
+  parameters: (_) @parameters
+  return_type: (type_annotation (_) @type)?
+  body: (_) @body) @definition.function @scope.function
+(function_signature
+  name: (_) @name
+  return_type: (type_annotation (_) @type)?) @definition.function @scope.function @overload
+
+(method_definition
+  ["get" "set"]? @accessor
+  name: [(property_identifier) (private_property_identifier)] @name) @definition.method
+(method_definition return_type: (type_annotation (_) @type)? body: (_) @body) @scope.function
+(method_signature
+  ["get" "set"]? @accessor
+  name: [(property_identifier) (private_property_identifier)] @name
+  return_type: (type_annotation (_) @type)?) @definition.method @scope.function @overload
+(abstract_method_signature
+  ["get" "set"]? @accessor
+  name: (property_identifier) @name
+  return_type: (type_annotation (_) @type)?) @definition.method @scope.function @overload
+
+(function_expression return_type: (type_annotation (_) @type)? body: (_) @body) @scope.function
+(generator_function body: (_) @body) @scope.function
+(arrow_function return_type: (type_annotation (_) @type)? body: (_) @body) @scope.function
+[(function_type) (constructor_type) (call_signature) (construct_signature) (index_signature)
+ (conditional_type) (type_alias_declaration)] @scope.block
+
+(variable_declarator
+  name: (identifier) @name
+  type: (type_annotation (_) @type)?
+  value: (_)? @value) @definition.variable
+(public_field_definition
+  name: [(property_identifier) (private_property_identifier)] @name
+  type: (type_annotation (_) @type)?
+  value: (_)? @value) @definition.field
+(property_signature name: (property_identifier) @name type: (type_annotation (_) @type)?) @definition.field
+(required_parameter
+  [(accessibility_modifier) "readonly"]
+  pattern: (identifier) @name
+  type: (type_annotation (_) @type)?) @field
+(optional_parameter
+  [(accessibility_modifier) "readonly"]
+  pattern: (identifier) @name
+  type: (type_annotation (_) @type)?) @field
+
+(abstract_class_declaration name: (_) @name body: (_) @body) @definition.class @scope.class
+(interface_declaration name: (_) @name body: (_) @body) @definition.interface @scope.class
+(type_alias_declaration name: (_) @name value: (_) @type) @definition.type
+(object_type) @scope.class @body
+(enum_declaration name: (_) @name body: (_) @body) @definition.enum @scope.namespace
+(enum_body name: (property_identifier) @name @definition.field)
+(enum_assignment name: (property_identifier) @name) @definition.field
+(internal_module name: (identifier) @name body: (_) @body) @definition.namespace @scope.namespace
+
+(extends_clause value: (_) @context.inherit)
+(implements_clause (_) @context.inherit)
+(extends_type_clause type: (_) @context.inherit)
+
+; Local names
+
+(required_parameter pattern: (identifier) @parameter type: (type_annotation (_) @type)?)
+(optional_parameter pattern: (identifier) @parameter type: (type_annotation (_) @type)?)
+(type_parameter name: (_) @local constraint: (constraint (_) @bound)?) @header
+(infer_type . (type_identifier) @local)
+(mapped_type_clause name: (_) @local)
+(index_signature name: (identifier) @local)
+(required_parameter name: (identifier) @label)
+(optional_parameter name: (identifier) @label)
+
+; Imports and exports
+
+(import_require_clause (identifier) @alias source: (string (string_fragment) @module)) @import
+(export_statement "=" (identifier) @value) @export
+
+; Expressions
+
+(type_identifier) @use @typename
+(nested_type_identifier module: (_) @receiver name: (_) @name) @member
+(nested_identifier object: (_) @receiver property: (_) @name) @member
+(generic_type name: (_) @base type_arguments: (type_arguments (_) @argument)) @generic
+(array_type (_) @argument) @generic
+(union_type (_) @inner) @same
+(intersection_type (_) @inner) @same
+(parenthesized_type (_) @inner) @same
+(readonly_type (_) @inner) @same
+(non_null_expression (_) @inner) @same
+(satisfies_expression . (_) @inner) @same
+(as_expression (_) . (_) @type) @cast
+(type_query (_) @inner) @typeof

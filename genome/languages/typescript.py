@@ -1,0 +1,105 @@
+"""The profile of TypeScript, TSX and JavaScript."""
+
+import re
+from collections.abc import Iterator
+
+from empryo.genome.languages.profile import Family, Imported, Language
+from empryo.genome.source import decode
+
+GLOBAL = "<global>"
+"""The hint of a file whose declarations every other file can see."""
+AUGMENTS = "<augments>"
+"""Starts the hint that names a module to which the file adds declarations."""
+
+_SPECIFIER = re.compile(
+    rb"""(?:\bfrom|\bimport|\b(?:import|require)\s*\(|<reference\s+path\s*=)\s*["']([^"'\s]+)["']"""
+)
+_AUGMENTED = re.compile(rb"""\bdeclare\s+module\s*["']([^"'\s]+)["']""")
+_MODULE = re.compile(rb"^(\xef\xbb\xbf)?(import[\s{*\"']|export[\s{*])", re.MULTILINE)
+_GLOBALS = re.compile(rb"\bdeclare\s+global\b|\bexport\s+as\s+namespace\b")
+
+
+def _hints(data: bytes, imported: Imported) -> Iterator[str]:
+    """Read from the text, since JSDoc imports too and the grammar rejects some valid files."""
+    yield from map(decode, _SPECIFIER.findall(data))
+    yield from (AUGMENTS + decode(name) for name in _AUGMENTED.findall(data))
+    if _GLOBALS.search(data) or not _MODULE.search(data):
+        yield GLOBAL
+
+
+def _is_checker_setting(path: str, data: bytes) -> bool:
+    name = path.rpartition("/")[2]
+    return name.startswith(("tsconfig", "jsconfig")) or b'"compilerOptions"' in data
+
+
+_RESERVED = """break case catch class const continue debugger default delete do else enum export
+    extends false finally for function if import in instanceof new null return super switch this
+    throw true try typeof var void while with yield await let static implements interface package
+    private protected public"""
+_BUILTIN_MEMBERS = """add apply at bind call catch clear concat constructor delete endsWith entries
+    every filter finally find findIndex flat flatMap forEach get has includes indexOf join json keys
+    length map match message name pop push reduce replace set shift size slice some sort splice
+    split startsWith test text then toJSON toLowerCase toString trim type unshift value values"""
+_COLLECTIONS = "Array ReadonlyArray Set ReadonlySet Iterable AsyncIterable Generator"
+
+FAMILY = Family(
+    name="typescript",
+    braces=True,
+    indent="  ",
+    identifier=re.compile(r"#?(?!\d)[\w$]+"),
+    reserved=frozenset(_RESERVED.split()),
+    constructors=frozenset({"constructor"}),
+    selves={"this": "instance", "super": "super"},
+    bare_members=False,
+    exports_everything=False,
+    wrappers=frozenset(
+        {
+            "export_statement",
+            "lexical_declaration",
+            "variable_declaration",
+            "ambient_declaration",
+            "expression_statement",
+        }
+    ),
+    literals=frozenset({"string", "template_string", "number", "true", "false", "array", "regex"}),
+    decorator_kinds={},
+    generics={
+        **dict.fromkeys(_COLLECTIONS.split(), "many"),
+        **dict.fromkeys(("Promise", "Readonly", "Partial", "Required", "NonNullable"), "same"),
+        **dict.fromkeys(("Pick", "Omit", "Awaited"), "first"),
+    },
+    builtin_members=frozenset(_BUILTIN_MEMBERS.split()),
+    pragma=re.compile(
+        rb"^///\s*<|@ts-(no)?check|@jsx|@(module|file|fileoverview|packageDocumentation)\b"
+        rb"|eslint-disable(?!-)|#(end)?region|(?i:copyright|licen[cs]e)"
+    ),
+    tests=re.compile(r"[._](test|spec)\.[cm]?[jt]sx?$|(^|/)__tests__/|(^|/)test/[^/]*$"),
+    fixture_file=None,
+    embedded_in=(".vue", ".svelte", ".astro"),
+    settings=re.compile(r"\.json$"),
+    is_checker_setting=_is_checker_setting,
+    hints=_hints,
+    frames={
+        "program": (b"", b""),
+        "statement_block": (b"", b""),
+        "class_body": (b"class _ {\n", b"\n}"),
+        "interface_body": (b"interface _ {\n", b"\n}"),
+        "object_type": (b"interface _ {\n", b"\n}"),
+        "enum_body": (b"enum _ {\n", b"\n}"),
+        "object": (b"const _ = {\n", b"\n}"),
+    },
+)
+
+LANGUAGES = (
+    Language(
+        "typescript", (".ts", ".mts", ".cts"), "typescript", ("ecmascript", "typescript"), FAMILY
+    ),
+    Language("tsx", (".tsx",), "tsx", ("ecmascript", "typescript", "jsx"), FAMILY),
+    Language(
+        "javascript",
+        (".js", ".jsx", ".mjs", ".cjs"),
+        "javascript",
+        ("ecmascript", "javascript", "jsx"),
+        FAMILY,
+    ),
+)

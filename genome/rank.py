@@ -1,0 +1,64 @@
+"""Rank files by PageRank over their references, blended with co-change."""
+
+import marshal
+import math
+from collections.abc import Mapping
+
+from empryo.genome.graph import Genome
+from empryo.genome.history import history
+from empryo.genome.source import digest
+
+COCHANGE_SHARE = 0.25
+"""Of the rank that leaves a file with history, how much follows co-change."""
+LITTLE_HISTORY = 5
+"""With fewer useful commits than this, PageRank stands alone."""
+
+
+def uses_history(genome: Genome) -> bool:
+    return len(history(genome).commits) >= LITTLE_HISTORY
+
+
+def ranks(genome: Genome, focus: Mapping[str, float] | None = None) -> dict[str, float]:
+    """Each file's share of attention. With `focus`, the walk restarts at those files."""
+    if focus:
+        return _pagerank(genome, focus)
+    edges = [(path, sorted(genome.entries[path].uses.items())) for path in genome.files]
+    key = f"ranks:{digest(ascii((edges, history(genome).head)).encode())}"
+    if stored := genome.store.find(key):
+        return dict(marshal.loads(stored))
+    result = _pagerank(genome, None)
+    genome.store.keep(key, marshal.dumps(result))
+    return result
+
+
+def _pagerank(genome: Genome, focus: Mapping[str, float] | None) -> dict[str, float]:
+    import networkx
+
+    references = {
+        path: {
+            used: math.sqrt(n)
+            for used, n in sorted(genome.entries[path].uses.items())
+            if used != path
+        }
+        for path in genome.files
+    }
+    together: dict[str, dict[str, float]] = {path: {} for path in genome.files}
+    if uses_history(genome):
+        for (one, other), weight in history(genome).pair_weights().items():
+            if one in together and other in together:
+                together[one][other] = weight
+    graph = networkx.DiGraph()
+    graph.add_nodes_from(genome.files)
+    for path in genome.files:
+        blended: dict[str, float] = {}
+        for weights, share in (
+            (references[path], 1 - COCHANGE_SHARE),
+            (together[path], COCHANGE_SHARE),
+        ):
+            total = sum(weights.values())
+            for other, weight in weights.items():
+                blended[other] = blended.get(other, 0) + share * weight / total
+        graph.add_weighted_edges_from((path, other, weight) for other, weight in blended.items())
+    alpha = 0.5 if focus else 0.85
+    ranked = networkx.pagerank(graph, alpha, personalization=focus, max_iter=500, tol=1e-9)
+    return {path: round(float(rank), 12) for path, rank in ranked.items()}

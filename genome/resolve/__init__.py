@@ -1,0 +1,1 @@
+"""Connect files: imports to modules, and names to definitions."""

@@ -1,0 +1,110 @@
+"""Find the file that a Python import means, without running anything."""
+
+import posixpath
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+
+from empryo.genome.resolve.modules import ancestors
+from empryo.genome.snapshot import Snapshot
+
+_ENDINGS = ("/__init__.py", "/__init__.pyi", ".py", ".pyi")
+
+
+def _stem(module: str) -> str:
+    """`a/b` for `a/b.py`, `a/b/__init__.py` and `a/b/`."""
+    ending = next(each for each in (*_ENDINGS, "/", "") if ("/" + module).endswith(each))
+    return module[: max(len(module) - len(ending), 0)]
+
+
+class PythonModules:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._paths = snapshot.paths
+        self._located: dict[tuple[str, str], str] = {}
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        parents = {path[: path.rfind("/") + 1] for path in self._paths if path.endswith(_ENDINGS)}
+        return parents.union(*map(ancestors, parents))
+
+    @cached_property
+    def _source_roots(self) -> Mapping[str, list[str]]:
+        """For a top-level name, the folders that an installation might put on the path."""
+        roots = defaultdict(list)
+        for folder in sorted(self._folders):
+            parent, name = posixpath.split(folder.rstrip("/"))
+            parent += "/" if parent else ""
+            if not self._is_package(parent) and (self._is_package(folder) or self._is_src(parent)):
+                roots[name].append(parent)
+        for path in sorted(self._paths):
+            folder = path[: path.rfind("/") + 1]
+            if path.endswith(_ENDINGS) and self._is_src(folder):
+                roots[_stem(path[len(folder) :])].append(folder)
+        return roots
+
+    def _is_src(self, folder: str) -> bool:
+        return ("/" + folder).endswith("/src/")
+
+    def _is_package(self, folder: str) -> bool:
+        return f"{folder}__init__.py" in self._paths or f"{folder}__init__.pyi" in self._paths
+
+    def locate(self, importer: str, specifier: str) -> str:
+        key = (importer[: importer.rfind("/") + 1], specifier)
+        if key not in self._located:
+            found = [module for stem in self._stems(*key) if (module := self._module(stem))]
+            # As in Python, a folder with no __init__ counts only if nothing else has the name.
+            self._located[key] = min(found, key=lambda module: module.endswith("/"), default="")
+            if specifier in sys.stdlib_module_names and self._located[key].endswith("/"):
+                self._located[key] = ""
+        return self._located[key]
+
+    def _stems(self, folder: str, specifier: str) -> Iterator[str]:
+        if specifier.startswith("."):
+            yield self._relative(folder, specifier)
+            return
+        parts = specifier.split(".")
+        around = [folder, *ancestors(folder)]
+        roots = [each for each in around if not each or not self._is_package(each)]
+        if parts[0] in sys.stdlib_module_names:
+            roots = [root for root in roots if root in ("", folder)]
+        else:
+            nearness = lambda root: -len(posixpath.commonprefix([root, folder]))  # noqa: E731
+            roots += sorted(self._source_roots.get(parts[0], ()), key=nearness)
+        yield from (root + "/".join(parts) for root in roots)
+
+    def _relative(self, folder: str, specifier: str) -> str:
+        name = specifier.lstrip(".")
+        steps = [".."] * (len(specifier) - len(name) - 1) + name.split(".")
+        return posixpath.normpath(posixpath.join(folder or ".", *steps))
+
+    def _module(self, stem: str) -> str:
+        for ending in _ENDINGS:
+            if (path := (stem + ending).removeprefix("./")) in self._paths:
+                return path
+        return f"{stem}/" if stem == "." or f"{stem}/" in self._folders else ""
+
+    def child(self, module: str, name: str) -> str:
+        if not module.endswith(("/", "__init__.py", "__init__.pyi")):
+            return ""
+        return self._module(posixpath.normpath(posixpath.join(_stem(module), name)))
+
+    def needs(self, path: str, imports: Mapping[str, str], hints: Iterable[str]) -> set[str]:
+        # An absolute import is matched by its names alone, so no search path can hide it.
+        keys: set[str] = set()
+        folder = path[: path.rfind("/") + 1]
+        for specifier in (*imports, *hints):
+            if specifier.startswith("."):
+                stem = self._relative(folder, specifier)
+                keys.update(f"path:{each.rstrip('/') or '.'}" for each in (stem, *ancestors(stem)))
+            else:
+                keys.update(f"name:{part}" for part in specifier.split("."))
+        keys.update(f"path:{each}conftest" for each in ancestors(path))
+        return keys
+
+    def offers(self, path: str, hints: Iterable[str], *, appears: bool = False) -> set[str]:
+        stems = [_stem(path) or "."]
+        if appears:
+            stems += [folder.rstrip("/") for folder in ancestors(path) if folder]
+        names = (posixpath.basename(stem).removesuffix("-stubs") for stem in stems)
+        return {*(f"path:{stem}" for stem in stems), *(f"name:{name}" for name in names)}

@@ -1,0 +1,163 @@
+"""The disposable SQLite cache that processes share.
+
+`blobs` never change under their key, so a process keeps a consistent view while another writes.
+"""
+
+import marshal
+import sqlite3
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from empryo.genome.errors import Unavailable
+from empryo.genome.snapshot import Stamp
+from empryo.genome.source import digest
+
+# Long enough for any process that still holds an older genome, and for a trip to another branch.
+_KEEP_RETIRED_SECONDS = 24 * 3600
+
+_SCHEMA = """
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS blobs (key TEXT PRIMARY KEY, retired REAL, data BLOB NOT NULL);
+CREATE INDEX IF NOT EXISTS by_retirement ON blobs (retired) WHERE retired IS NOT NULL;
+CREATE TABLE IF NOT EXISTS manifest (id INTEGER PRIMARY KEY CHECK (id = 1), data BLOB NOT NULL);
+"""
+
+
+class Entry(NamedTuple):
+    """What is known of a file without loading its blobs. A settings file has only a stamp."""
+
+    stamp: Stamp
+    skipped: str = ""
+    facts_key: str = ""
+    surface: str = ""
+    defines: str = ""
+    """Its qualified names, a line each."""
+    hints: tuple[str, ...] = ()
+    imports: Mapping[str, str] = {}
+    """Each specifier, and the module that it was resolved to or nothing."""
+    links_key: str = ""
+    uses: Mapping[str, int] = {}
+    """The number of its sites that lead into each file."""
+    consulted: tuple[str, ...] = ()
+
+
+class DamagedCache(Unavailable):
+    def __init__(self, cause: object) -> None:
+        super().__init__(
+            "damaged_cache", f"The index was damaged ({cause}). Run this again to rebuild it."
+        )
+
+
+def _version() -> str:
+    """Changes with the code that fills the cache, so that no stale format is ever read."""
+    package = Path(__file__).parent
+    code = sorted(
+        f for f in package.rglob("*") if f.suffix in (".py", ".scm") and f.parent.name != "edit"
+    )
+    return digest(sys.version.encode() + b"".join(file.read_bytes() for file in code))
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self._file = folder / f"genome-{_version()}.sqlite"
+        self._lock = threading.RLock()
+        self._connection: sqlite3.Connection | None = None
+        self.discarded = False
+
+    def _connect(self) -> sqlite3.Connection:
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        if not self._file.exists():
+            self._create()
+        connection = sqlite3.connect(self._file, timeout=60, check_same_thread=False)
+        connection.executescript(_SCHEMA)
+        return connection
+
+    def _create(self) -> None:
+        from filelock import FileLock
+
+        # Switching to WAL does not wait for other connections, so it is done aside, and once.
+        with FileLock(self._file.with_name("genome.lock")):
+            if self._file.exists():
+                return
+            for old in self._file.parent.glob("genome-*"):
+                stale = time.time() - old.stat().st_mtime > _KEEP_RETIRED_SECONDS
+                if stale or old.name.startswith(self._file.name):
+                    old.unlink(missing_ok=True)
+            draft = sqlite3.connect(self._file.with_suffix(".sqlite-new"))
+            draft.executescript("PRAGMA journal_mode = WAL;" + _SCHEMA)
+            draft.close()
+            self._file.with_suffix(".sqlite-new").replace(self._file)
+
+    @contextmanager
+    def _database(self) -> Iterator[sqlite3.Connection]:
+        with self._lock:
+            try:
+                self._connection = self._connection or self._connect()
+                with self._connection:
+                    yield self._connection
+            except (OSError, sqlite3.OperationalError) as error:
+                raise Unavailable(
+                    "no_cache",
+                    f"Cannot use the index at {self._file}: {error}. Free some space there, "
+                    "or set EMPRYO_HOME to a folder that you can write to.",
+                ) from error
+            except (sqlite3.DatabaseError, KeyError, ValueError, EOFError, TypeError) as error:
+                self.discard()
+                raise DamagedCache(error) from error
+
+    def discard(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+            self._connection, self.discarded = None, True
+            self._file.unlink(missing_ok=True)
+
+    def find(self, key: str) -> bytes | None:
+        with self._database() as database:
+            row = database.execute("SELECT data FROM blobs WHERE key = ?", (key,)).fetchone()
+            return row[0] if row else None
+
+    def blob(self, key: str) -> bytes:
+        data = self.find(key)
+        if data is None:
+            self.discard()
+            raise DamagedCache("a part is missing")
+        return data
+
+    def keep(self, key: str, data: bytes) -> None:
+        """Store a derived value, such as ranks, until it is old."""
+        with self._database() as database:
+            database.execute("REPLACE INTO blobs VALUES (?, ?, ?)", (key, time.time(), data))
+
+    def manifest(self) -> dict[str, Entry]:
+        with self._database() as database:
+            return self._manifest(database)
+
+    def _manifest(self, database: sqlite3.Connection) -> dict[str, Entry]:
+        row = database.execute("SELECT data FROM manifest").fetchone()
+        rows: dict[str, Any] = marshal.loads(row[0]) if row else {}
+        return {path: Entry._make(fields) for path, fields in rows.items()}
+
+    def save(self, entries: Mapping[str, Entry], blobs: Mapping[str, bytes]) -> None:
+        """Replace the manifest whole: it is only consistent as a whole."""
+        now = time.time()
+        with self._database() as database:
+            database.execute("BEGIN IMMEDIATE")
+            old, new = _keys(self._manifest(database).values()), _keys(entries.values())
+            database.executemany("REPLACE INTO blobs VALUES (?, NULL, ?)", blobs.items())
+            retirements = [(now, key) for key in old - new] + [
+                (None, key) for key in new - old - blobs.keys()
+            ]
+            database.executemany("UPDATE blobs SET retired = ? WHERE key = ?", retirements)
+            database.execute("DELETE FROM blobs WHERE retired < ?", (now - _KEEP_RETIRED_SECONDS,))
+            packed = marshal.dumps({path: tuple(entry) for path, entry in entries.items()})
+            database.execute("REPLACE INTO manifest VALUES (1, ?)", (packed,))
+
+
+def _keys(entries: Iterable[Entry]) -> set[str]:
+    return {key for entry in entries for key in (entry.facts_key, entry.links_key) if key}

@@ -1,0 +1,127 @@
+"""Parse a file and run its language's queries."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache, cached_property
+from importlib.resources import files
+
+import tree_sitter
+import tree_sitter_language_pack
+from tree_sitter import Node
+
+from empryo.genome.languages import language_of
+from empryo.genome.languages.profile import Language
+from empryo.genome.source import Source, decode
+
+Match = dict[str, list[Node]]
+
+_LONE_CARRIAGE_RETURN = re.compile(rb"\r(?!\n)")
+
+
+@cache
+def _grammar(name: str) -> tree_sitter.Language:
+    return tree_sitter_language_pack.get_language(name)  # type: ignore[arg-type]
+
+
+@cache
+def _query(language: Language) -> tree_sitter.Query:
+    folder = files("empryo.genome.languages") / "queries"
+    text = "\n".join((folder / f"{name}.scm").read_text("utf-8") for name in language.queries)
+    return tree_sitter.Query(_grammar(language.grammar), text)
+
+
+class Syntax:
+    def __init__(self, source: Source, language: Language) -> None:
+        self.source = source
+        self.language = language
+        self.family = language.family
+        # The grammars end lines at "\n" only. The swap keeps every offset.
+        data = _LONE_CARRIAGE_RETURN.sub(b"\n", source.data)
+        self.root = tree_sitter.Parser(_grammar(language.grammar)).parse(data).root_node
+
+    @cached_property
+    def _by_pattern(self) -> list[list[Match]]:
+        grouped: dict[int, list[Match]] = defaultdict(list)
+        for pattern, match in tree_sitter.QueryCursor(_query(self.language)).matches(self.root):
+            grouped[pattern].append(match)
+        return list(grouped.values())
+
+    @cached_property
+    def _by_capture(self) -> dict[str, list[Match]]:
+        found: dict[str, list[Match]] = defaultdict(list)
+        for matches in self._by_pattern:
+            for capture in matches[0]:
+                found[capture] += matches
+        return found
+
+    def matches(self, role: str) -> list[Match]:
+        """The matches of every pattern that captures `@role`, which must not be optional."""
+        return self._by_capture.get(role, [])
+
+    def variants(self, role: str) -> Iterator[tuple[str, Node, Match]]:
+        """Each match of a `@role.variant` capture: the variant, its node and the match."""
+        for capture, matches in self._by_capture.items():
+            if capture.startswith(f"{role}."):
+                variant = capture.partition(".")[2]
+                for match in matches:
+                    yield variant, match[capture][0], match
+
+    def text(self, node: Node) -> str:
+        return decode(self.source.data[node.start_byte : node.end_byte])
+
+    def errors(self) -> list[Node]:
+        """The outermost places that the grammar could not read."""
+        found, pending = [], [self.root]
+        while pending:
+            node = pending.pop()
+            broken = [child for child in node.children if child.has_error]
+            if node.is_error or (node.has_error and not broken):
+                found.append(node)
+            else:
+                pending += reversed(broken)
+        return found
+
+    @cached_property
+    def _whole_line_comments(self) -> dict[int, Node]:
+        """By the line on which they end."""
+        source = self.source
+        return {
+            source.line_of(node.end_byte - 1): node
+            for node in (match["comment"][0] for match in self.matches("comment"))
+            if not source.data[source.line_start(node.start_byte) : node.start_byte].strip()
+            and not source.data[node.end_byte : source.line_end(node.end_byte - 1)].strip()
+        }
+
+    def comments_above(self, offset: int) -> Iterator[Node]:
+        """The unbroken run of comment lines above the line at `offset`, nearest first."""
+        while node := self._whole_line_comments.get(self.source.line_of(offset) - 1):
+            yield node
+            offset = node.start_byte
+
+
+def comment_at(source: Source, offset: int) -> str | None:
+    """The comment on the line at `offset`, with the comment lines that adjoin it."""
+    language = language_of(source.path)
+    if language is None:
+        return None
+    syntax = Syntax(source, language)
+    blocks: list[list[Node]] = []
+    for node in sorted((m["comment"][0] for m in syntax.matches("comment")), key=start_of):
+        gap = source.data[blocks[-1][-1].end_byte : node.start_byte] if blocks else b"x"
+        if gap.strip() or gap.count(b"\n") > 1:
+            blocks.append([])
+        blocks[-1].append(node)
+    line = source.line_of(offset)
+    for block in blocks:
+        if source.line_of(block[0].start_byte) <= line <= source.line_of(block[-1].end_byte - 1):
+            return "\n".join(syntax.text(node).rstrip() for node in block)
+    return None
+
+
+def start_of(node: Node) -> int:
+    return node.start_byte
+
+
+def slot(match: Match, name: str) -> Node | None:
+    return match[name][0] if name in match else None
