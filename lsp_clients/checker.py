@@ -212,10 +212,13 @@ class ServerChecker:
     def _skipped_edits(
         self, before: State, after: State, answers: Mapping[str, Sequence[Item]]
     ) -> dict[str, str]:
+        # Lines that only move, from a deleted file to a new one, are not edits.
+        deleted = filter(self._family.is_source, sorted(before.marks.keys() - after.marks.keys()))
+        moved = b"\n".join(map(before.read, deleted))
         return {
             path: f"{self.name} skips line {line}, which is for another platform or version"
             for path, items in answers.items()
-            if (line := skipped_edit(before.read(path), after.read(path), items))
+            if (line := skipped_edit(before.read(path) or moved, after.read(path), items))
         }
 
     def _mentions(self, state: State, name: str) -> set[str]:

@@ -1,16 +1,21 @@
 """A project's checkers: chosen by the settings, found when first needed, and kept warm."""
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from empryo.genome.edit.checker import Checker
 from empryo.genome.errors import BadInput, did_you_mean
 from empryo.genome.project import Project
 from empryo.lsp_clients import programs
-from empryo.lsp_clients.checker import ServerChecker
 from empryo.lsp_clients.survey import Survey
 from empryo.lsp_clients.table import Family, Server, families, servers
+
+if TYPE_CHECKING:
+    from empryo.lsp_clients.checker import ServerChecker
 
 
 class Pool:
@@ -64,6 +69,9 @@ class Pool:
         return list(dict.fromkeys(self._choices.get(language, fallback)))
 
     async def _checker(self, name: str, family: Family) -> ServerChecker | None:
+        # pygls is slow to import, and `undo` makes a pool that it never asks.
+        from empryo.lsp_clients.checker import ServerChecker
+
         # A search that failed is made again, so that following the advice needs no restart.
         if (name, family) not in self._checkers:
             survey = Survey(self._project, family)

@@ -36,7 +36,9 @@ class State:
     @cached_property
     def key(self) -> Hashable:
         """A draft, and the disk after that draft has landed, have the same key."""
-        return frozenset(self.marks.items())
+        # Deletions among installed packages, which have no marks to lose.
+        unlisted = self.overlays.keys() - self.disk.keys() - self.marks.keys()
+        return frozenset(self.marks.items()), frozenset(unlisted)
 
     def read(self, path: str) -> bytes:
         # A file that vanished since the scan reads as empty until the next scan.

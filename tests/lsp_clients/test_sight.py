@@ -94,6 +94,7 @@ async def test_an_edit_for_another_platform_is_blind(ty, write):
     """
     write({"a.py": text.format(0, 0, 0, 0), "ty.toml": '[environment]\npython-platform = "linux"'})
     assert (await ty.ask({"a.py": text.format(1, 0, 1, 0)})).blind == {}
+    assert (await ty.ask({"a.py": None, "b.py": text.format(0, 0, 0, 0)})).blind == {}
     assert "line 6" in (await ty.ask({"a.py": text.format(0, 1, 0, 0)})).blind["a.py"]
     assert "line 11" in (await ty.ask({"a.py": text.format(0, 0, 0, 1)})).blind["a.py"]
 
