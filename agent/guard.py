@@ -65,6 +65,17 @@ class Guard:
                     "Read that again, and keep their change in your edit.",
                 )
 
+    def check_line(self, path: str, data: bytes | None, line: int) -> None:
+        """After a change above it, a line number may name another symbol than the model means."""
+        if file := self._files.get(path):
+            file.follow(data, foreign=True)
+            if any(at < 2 * line for at in file.unseen):
+                raise BadInput(
+                    "stale",
+                    f"Someone else changed {path} after you read it, so line {line} may have "
+                    "moved. Name the symbol instead.",
+                )
+
     def own(self, changes: ChangeSet) -> None:
         """Take note of the model's own changes, which it need not read."""
         for path, change in changes.files.items():

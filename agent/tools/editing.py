@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +18,7 @@ from empryo.genome.errors import BadInput
 from empryo.genome.source import decode
 from empryo.genome.wording import listed
 
+_AT_LINE = re.compile(r"(.+):([0-9]{1,9})")
 _UNLISTED = ("op", "expect")
 _STAND_IN = "\N{REPLACEMENT CHARACTER}"
 
@@ -49,9 +51,11 @@ class Edit(Tool):
         return ToolSpec(base.name, "\n".join(lines), {**base.schema, "properties": properties})
 
     async def run(self, workspace: Workspace) -> str:
-        for op in self.ops:
+        ops = [{key: value for key, value in op.items() if value is not None} for op in self.ops]
+        for op in ops:
             _refuse_secret_names(op, workspace)
-        changes = await workspace.stage({"ops": self.ops})
+        await _refuse_moved_lines(ops, workspace)
+        changes = await workspace.stage({"ops": ops})
         for path, change in changes.files.items():
             refuse_secret(path)
             _refuse_lost_bytes(path, change)
@@ -95,6 +99,14 @@ def _refuse_secret_names(op: dict[str, Any], workspace: Workspace) -> None:
             # A bare `Cache.key` is a symbol, not a key file.
             if key != "target" or ":" in name or os.path.lexists(workspace.project.root / path):
                 open_path(workspace.project, path)
+
+
+async def _refuse_moved_lines(ops: list[dict[str, Any]], workspace: Workspace) -> None:
+    if places := [found for op in ops if (found := _AT_LINE.fullmatch(str(op.get("target"))))]:
+        snapshot = (await workspace.genome()).snapshot
+        for place in places:
+            path = workspace.project.relative(place[1])
+            workspace.guard.check_line(path, snapshot.read(path), int(place[2]))
 
 
 def _refuse_lost_bytes(path: str, change: Change) -> None:

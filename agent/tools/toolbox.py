@@ -30,7 +30,8 @@ class Toolbox:
         try:
             text, is_error = await self._parse(call).run(self._workspace), False
         except BadInput as error:
-            text, is_error = _worded(error, call), True
+            effect = "\nNo operation of this batch was applied." if call.name == "edit" else ""
+            text, is_error = error.message + effect, True
         # Tools page their own results. This bound is for what no page foresees.
         text = sendable(clipped(text, 2 * MAX_CHARACTERS))
         self._on_event(ToolFinished(call.id, call.name, text, is_error))
@@ -41,9 +42,3 @@ class Toolbox:
             known = ", ".join(self._tools)
             raise BadInput("unknown_tool", f"There is no tool {call.name}. Use one of: {known}.")
         return self._tools[call.name].parse(call.arguments)
-
-
-def _worded(error: BadInput, call: ToolCall) -> str:
-    place = f"ops[{error.details['op']}]: " if "op" in error.details else ""
-    effect = "\nNo operation of this batch was applied." if call.name == "edit" else ""
-    return f"{place}{error.message}{effect}"

@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 
@@ -104,7 +105,7 @@ async def test_discard_restores_the_reads_and_trips_no_guard(play, root):
 async def test_a_bad_batch_leaves_no_trace_in_the_draft(play, root):
     bad = edit(HARMLESS, {"op": "remove", "target": "totl"})
     result, model = await play(edit(ADD_TAX), bad, edit(PASS_TAX), "Done")
-    assert model.results()[1].startswith("ops[1]: ")
+    assert model.results()[1].startswith("ops[1]: No symbol")
     assert "Did you mean total" in model.results()[1]
     assert result.files == ("cart.py", "checkout.py")
     assert "+ 0" not in (root / "cart.py").read_text()
@@ -137,6 +138,30 @@ async def test_what_someone_changed_after_a_read_is_not_overwritten(read, op, pl
     assert all("Someone else changed cart.py" in each for each in model.results()[1:])
     assert result.files == ()
     assert "* 2" in (root / "cart.py").read_text()
+
+
+async def test_a_line_number_is_not_trusted_after_a_change_above_it(play, root):
+    shift = "# one\n" * 4 + "def total"
+    late = meanwhile(root / "cart.py", "def total", shift, edit(body("cart.py:6", "return 0")))
+    result, model = await play(call("show", target="count"), late, "Gave up")
+    assert "line 6 may have moved" in model.results()[1]
+    assert result.files == ()
+
+
+async def test_time_that_runs_out_just_after_a_write_still_reports_it(engine, root, monkeypatch):
+    deadline, commit = asyncio.timeout(None), engine.journal.commit
+
+    def commit_at_the_last_moment(changes):
+        commit(changes)
+        deadline.reschedule(0)
+
+    monkeypatch.setattr(engine.journal, "commit", commit_at_the_last_moment)
+    monkeypatch.setattr("empryo.agent.run.asyncio", Mock(wraps=asyncio, timeout=lambda _: deadline))
+    with ScriptedModel(edit(HARMLESS), HANG) as model:
+        model.use(monkeypatch)
+        result = await run_agent(engine, "Go", on_event=lambda _: None)
+    assert (result.status, result.files) == ("timeout", ("cart.py",))
+    assert await engine.editing.undo() == ["cart.py"]
 
 
 async def test_own_edits_other_symbols_and_a_fresh_read_pass_the_guard(play, root):

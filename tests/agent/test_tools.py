@@ -94,8 +94,10 @@ async def test_a_malformed_call_comes_back_with_advice(name, sent, advice, ask):
     assert advice in answer
 
 
-async def test_an_array_sent_as_text_is_accepted(ask):
-    assert (await ask("edit", ops=json.dumps([HARMLESS]))).endswith("Accepted: cart.py")
+async def test_an_array_sent_as_text_and_null_arguments_are_accepted(ask):
+    assert (await ask("edit", ops=json.dumps([HARMLESS | {"path": None}]))).endswith(
+        "Accepted: cart.py"
+    )
 
 
 async def test_secrets_reach_no_result_and_no_event(ask, write, root):
