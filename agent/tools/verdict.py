@@ -27,6 +27,8 @@ async def describe(outcome: Outcome, workspace: Workspace) -> str:
     remarks = replace(
         outcome,
         new_errors=(),
+        # What went unchecked can wait for the verdict that accepts the draft.
+        notes=() if outcome.verdict == "failed" else outcome.notes,
         new_warnings=tuple(each for each in outcome.new_warnings if not is_secret(each.path)),
         changes=replace(outcome.changes, mentions=mentions),
     )

@@ -11,7 +11,7 @@ from empryo.agent.secret_files import is_secret
 from empryo.agent.tools.text import MAX_CHARACTERS
 from empryo.agent.tools.toolbox import AGENT_TOOLS, Toolbox
 from empryo.genome.edit.catalog import CATALOG
-from tests.agent.shop import FILES, HARMLESS
+from tests.agent.shop import ADD_TAX, FILES, HARMLESS, PASS_TAX
 from tests.conftest import tree
 
 
@@ -98,6 +98,12 @@ async def test_an_array_sent_as_text_and_null_arguments_are_accepted(ask):
     assert (await ask("edit", ops=json.dumps([HARMLESS | {"path": None}]))).endswith(
         "Accepted: cart.py"
     )
+
+
+async def test_gaps_in_the_check_are_paid_for_only_on_acceptance(ask, write, root):
+    write({"cart.py": b"import not_installed\n" + (root / "cart.py").read_bytes()})
+    assert "did not resolve" not in await ask("edit", ops=[ADD_TAX])
+    assert "did not resolve" in await ask("edit", ops=[PASS_TAX])
 
 
 async def test_secrets_reach_no_result_and_no_event(ask, write, root):
