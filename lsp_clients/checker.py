@@ -17,7 +17,7 @@ from empryo.lsp_clients.environment import Environment
 from empryo.lsp_clients.shadow import ShadowTree
 from empryo.lsp_clients.sight import blind_spots, claims
 from empryo.lsp_clients.stage import Stage, in_thread, unreadable
-from empryo.lsp_clients.state import Ledger, State
+from empryo.lsp_clients.state import Ledger, State, differing
 from empryo.lsp_clients.survey import Layout, Survey
 from empryo.lsp_clients.table import Family, Server
 from empryo.lsp_clients.trees import RealTree, Tree, aliases
@@ -63,9 +63,10 @@ class ServerChecker:
                 for importer, imported in question.imports
                 if importer in must_see and imported not in obstacles
             }
-            deleted = before.marks.keys() - after.marks.keys()
+            changed = set(filter(self._family.is_source, differing(before.marks, after.marks)))
+            deleted = changed - after.marks.keys()
             to_prove = await in_thread(
-                lambda: claims(self._family, after, must_see, imports, deleted)
+                lambda: claims(self._family, after, must_see, imports, changed, new)
             )
             blind = {
                 **self._skipped_edits(before, after, {path: new[path] for path in must_see}),

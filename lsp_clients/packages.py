@@ -6,8 +6,10 @@ changed files are not enough to show that another package sees the change.
 
 import json
 import posixpath
+import sys
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cache, lru_cache
 
 from empryo.genome.source import decode
 from empryo.lsp_clients.canaries import imported_modules
@@ -18,7 +20,9 @@ from empryo.lsp_clients.table import Family
 @dataclass(frozen=True)
 class Crossing:
     importer: str
-    folder: str
+    name: str
+    folders: tuple[str, ...]
+    """Those of the packages that go by this name."""
     entries: frozenset[str]
     """The package's own sources, one of which the import has to lead to."""
 
@@ -30,23 +34,20 @@ def crossings(
     python = family.name == "python"
     package_of = _python_package if python else _node_package
     homes = {path: package_of(state, path) for path in {*importers, *affected}}
-    folders = {homes[path] for path in affected} - {None}
-    modules: dict[str, list[str]] = {}
-    for folder in sorted(each for each in folders if each is not None):
-        entries = frozenset[str]()
-        for importer in importers:
-            home = homes[importer]
-            # Python packages in different places often share a name, such as `tests`.
-            namesake = python and posixpath.basename(home or "") == posixpath.basename(folder)
-            if home == folder or namesake:
-                continue
-            if importer not in modules:
-                text = decode(state.read(importer))
-                modules[importer] = imported_modules(text, family.language_id(importer))
-            names = _names_python_package if python else _names_node_package
-            if names(state, folder, modules[importer]):
-                entries = entries or _entries(family, state, folder, affected)
-                yield Crossing(importer, folder, entries)
+    folders_named: dict[str, list[str]] = {}
+    for folder in sorted({home for path in affected if (home := homes[path]) is not None}):
+        for name in _python_names(folder) if python else _node_names(state, folder):
+            folders_named.setdefault(name, []).append(folder)
+
+    entries = cache(lambda folder: _entries(family, state, folder, affected))
+    for importer in importers if folders_named else ():
+        home = homes[importer]
+        for name in _imported_names(state.read(importer), family.language_id(importer)):
+            folders = folders_named.get(name, [])
+            # Packages may share a name, such as `tests`; a file means the one that it is in.
+            if folders and home not in folders:
+                own = frozenset().union(*map(entries, folders))
+                yield Crossing(importer, name, tuple(folders), own)
 
 
 def is_declaration(path: str) -> bool:
@@ -84,14 +85,27 @@ def _node_package(state: State, path: str) -> str | None:
     return None
 
 
-def _names_python_package(_state: State, folder: str, modules: Collection[str]) -> bool:
-    return any(f"/{folder}".endswith("/" + module.replace(".", "/")) for module in modules)
+def _python_names(folder: str) -> list[str]:
+    """Any of the folders above a package could be a namespace package."""
+    parts = folder.split("/")
+    names = (".".join(parts[start:]) for start in range(len(parts)))
+    return [name for name in names if name not in sys.stdlib_module_names]
 
 
-def _names_node_package(state: State, folder: str, modules: Collection[str]) -> bool:
+def _node_names(state: State, folder: str) -> list[str]:
     try:
         manifest = json.loads(state.read(posixpath.join(folder, "package.json")))
     except ValueError:
-        return False
-    name = manifest.get("name") if isinstance(manifest, dict) else None
-    return bool(name) and any(f"{module}/".startswith(f"{name}/") for module in modules)
+        return []
+    match manifest:
+        case {"name": str(name)}:
+            return [name]
+    return []
+
+
+@lru_cache(maxsize=8192)
+def _imported_names(data: bytes, language_id: str) -> list[str]:
+    modules = imported_modules(decode(data), language_id)
+    if language_id != "python":
+        modules = ["/".join(each.split("/")[: 2 if each[0] == "@" else 1]) for each in modules]
+    return sorted(set(modules))

@@ -1,5 +1,6 @@
 """Prove with canaries that a checker would report a type error in each file that matters."""
 
+import posixpath
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -29,7 +30,8 @@ def claims(
     state: State,
     must_see: Collection[str],
     imports: Collection[tuple[str, str]],
-    deleted: Collection[str],
+    changed: Collection[str],
+    answers: Mapping[str, Sequence[Item]],
 ) -> list[Claim]:
     """What has to be proved before the silence of `must_see` counts."""
     found = [Claim(path, frozenset([path])) for path in sorted(must_see)]
@@ -37,11 +39,18 @@ def claims(
     for importer, imported in sorted(imports):
         found.append(Claim(importer, frozenset([imported]), imported))
         direct.setdefault(importer, set()).add(imported)
-    for crossing in crossings(family, state, sorted(must_see), {*must_see, *deleted}):
-        inside = f"{crossing.folder}/".lstrip("/")
-        if not any(path.startswith(inside) for path in direct.get(crossing.importer, ())):
-            where = f"the sources in {inside or './'}"
-            found.append(Claim(crossing.importer, crossing.entries, where))
+    for crossing in crossings(family, state, sorted(must_see), {*must_see, *changed}):
+        inside = tuple(posixpath.join(folder, "") for folder in crossing.folders)
+        if any(path.startswith(inside) for path in direct.get(crossing.importer, ())):
+            continue
+        # No copy stands in for a package that is not found at all. Unless the change is in that
+        # package, it is one more missing dependency, and the report shows it as such.
+        if not any(path.startswith(inside) for path in changed) and any(
+            item.code in family.unresolved_imports and crossing.name in item.message
+            for item in answers[crossing.importer]
+        ):
+            continue
+        found.append(Claim(crossing.importer, crossing.entries, f"the sources of {crossing.name}"))
     return found
 
 

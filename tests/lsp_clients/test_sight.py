@@ -174,3 +174,11 @@ async def test_a_sibling_package(ts, write, root, through, changed):
             assert (found.broken, found.blind.keys()) == (set(), {"b/user.ts"})
         else:
             assert (found.broken, found.blind) == ({"b/user.ts"}, {})
+
+
+async def test_an_unfound_package_blinds_its_user_only_when_it_is_what_changed(ty, write):
+    app = "fixtures/apps/demo/__init__.py"
+    write({**PYTHON, app: USE, "user.py": USE + "import demo, json\n"})
+    write({"fixtures/apps/json/__init__.py": USE})
+    assert (await ty.ask(PYTHON_BREAK)).blind == {}
+    assert (await ty.ask({app: USE + "\n"})).blind.keys() == {"user.py"}
