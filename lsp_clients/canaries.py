@@ -31,8 +31,9 @@ def quoted(message: str) -> set[int]:
 
 def imported_modules(text: str, language_id: str) -> list[str]:
     """Everything that a file's imports could load. A wrong guess only fails to resolve."""
-    found = _python_modules(text) if language_id == "python" else _SPECIFIER.findall(text)
-    return list(dict.fromkeys(found))
+    if language_id == "python":
+        return list(dict.fromkeys(_python_modules(_NOT_PYTHON_CODE.sub(" ", text))))
+    return list(dict.fromkeys(_SPECIFIER.findall(_COMMENT_LINE.sub("", text))))
 
 
 def plant(source: Source, file_number: int, language_id: str, *, probe_imports: bool) -> Planted:
@@ -74,9 +75,17 @@ def plant(source: Source, file_number: int, language_id: str, *, probe_imports: 
 
 
 _COMMON_JS = re.compile(r"\bmodule\.exports\b|\bexports\.\w+\s*=")
+# A JSDoc tag can hold a real import, so lines with one are kept.
+_COMMENT_LINE = re.compile(r"(?<![^\r\n])[ \t]*(?://|\* (?![^\r\n]*(?:@import|import\()))[^\r\n]*")
 _SPECIFIER = re.compile(r"""\b(?:from|import|require)\s*(?:\(\s*)?["'`]([^"'`\\\r\n]+)["'`]""")
 
 _LEADING_COMMENTS = re.compile(rb"(?:\xef\xbb\xbf)?(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n|\r|\n|\Z))*")
+_NOT_PYTHON_CODE = re.compile(
+    r"""\\(?:\r\n|\r|\n) | \#[^\r\n]*
+    | ("{3}|'{3}) (?:\\.|[^\\])*? \1
+    | (["']) (?:\\.|[^\\\r\n])*? \2""",
+    re.VERBOSE | re.DOTALL,
+)
 _IMPORT = re.compile(
     r"\b(?:from\s+(?P<module>[\w.]+)\s+|from\s*(?P<dots>\.+)\s*)?"
     r"\bimport\b[ \t]*(?P<names>\([^)]*\)|[^\r\n;#]*)"
@@ -91,7 +100,7 @@ def _python_start(source: Source) -> int:
 
 
 def _python_modules(text: str) -> Iterator[str]:
-    for found in _IMPORT.finditer(re.sub(r"\\(\r\n|\r|\n)|#[^\r\n]*", " ", text)):
+    for found in _IMPORT.finditer(text):
         module = found["module"] or found["dots"] or ""
         names = re.findall(r"(?:^|[(,])\s*([\w.]+)", found["names"])
         joint = "." if module.strip(".") else ""

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import Counter
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -57,6 +58,10 @@ class ServerChecker:
             must_see = paths.intersection(question.must_see)
             old = await stage.diagnostics(before, paths & before.marks.keys())
             new = await stage.diagnostics(after, paths & after.marks.keys())
+            # ty words an error about a recursive type by the order in which it checked the files.
+            # Asked again now, it words the old error as it has just worded the new one.
+            if doubtful := [path for path in new if _reworded(old.get(path, ()), new[path])]:
+                old = {**old, **await stage.afresh(before, doubtful, old.keys())}
 
             imports = {
                 (importer, imported)
@@ -243,6 +248,16 @@ class ServerChecker:
             for item in sorted(answers[path], key=lambda item: item.line)
             if item.severity in (ERROR, WARNING)
         ]
+
+
+def _reworded(old: Sequence[Item], new: Sequence[Item]) -> bool:
+    """Whether an error seems new in a file that had others of its kind."""
+    if old == new:
+        return False
+    was, now = (Counter((item.code, item.message) for item in side) for side in (old, new))
+    return not {code for code, _ in now - was}.isdisjoint(
+        item.code for item in old if item.severity in (ERROR, WARNING)
+    )
 
 
 def _real(tree: Tree, file: Path) -> Path:

@@ -92,6 +92,14 @@ class Stage:
             answers.update(await client.pull(missing))
         return {path: answers[path] for path in paths}
 
+    async def afresh(
+        self, state: State, paths: Collection[str], keep_open: Collection[str]
+    ) -> Mapping[str, Sequence[Item]]:
+        """Ask again, and remember the new answers in place of the old."""
+        answers = await (await self.show(state, keep_open)).pull(paths)
+        self._answers.get(state.key, {}).update(answers)
+        return answers
+
     async def show(self, state: State, paths: Collection[str]) -> Client:
         """The server, seeing `state`, with `paths` open."""
         changes = await in_thread(lambda: self.tree.update(state))

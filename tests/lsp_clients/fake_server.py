@@ -64,6 +64,10 @@ def pull(number):
     elif fault == "cut short":
         sys.stdout.buffer.write(b"Content-Length: 100\r\n\r\n{")
         sys.exit()
+    elif fault == "rewords":
+        # The handshake and the baseline of two files take the first three requests.
+        item = {"range": SPAN, "message": "A | A" if number <= 3 else "A"}
+        send(id=number, result={"kind": "full", "items": [item]})
     elif fault == "error":
         send(id=number, error={"code": -32603, "message": "no can do"})
     elif fault in ("busy once", "always busy"):

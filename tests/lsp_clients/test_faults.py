@@ -80,6 +80,12 @@ async def test_a_blank_kind_is_an_answer_and_no_severity_is_an_error(fake):
     ]
 
 
+async def test_an_old_error_that_the_server_rewords_is_not_new(fake):
+    found = await fake.ask("rewords")
+    assert [each.message for each in found.report.before] == ["A", "A"]
+    assert found.new == []
+
+
 async def test_the_servers_requests_are_answered(fake):
     await fake.ask("dynamic")
     replies = {each["id"]: each for each in fake.recorded("messages") if "method" not in each}

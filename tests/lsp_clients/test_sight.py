@@ -2,6 +2,7 @@
 
 import pytest
 
+from empryo.lsp_clients.canaries import imported_modules
 from tests.lsp_clients.conftest import (
     PYTHON,
     PYTHON_BREAK,
@@ -182,3 +183,18 @@ async def test_an_unfound_package_blinds_its_user_only_when_it_is_what_changed(t
     write({"fixtures/apps/json/__init__.py": USE})
     assert (await ty.ask(PYTHON_BREAK)).blind == {}
     assert (await ty.ask({app: USE + "\n"})).blind.keys() == {"user.py"}
+
+
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        (
+            "python",
+            '"""Use:\nfrom doc import x\n"""\nx = "#"; import real  # import no\n"import no"',
+        ),
+        ("typescript", '/**\n * import x from "doc"\n */\n// import "no"\nimport "real"\n'),
+        ("javascript", '/**\n * @type {import("real").T}\n */\n'),
+    ],
+)
+def test_imports_in_prose_are_not_imports(language, text):
+    assert imported_modules(text, language) == ["real"]
