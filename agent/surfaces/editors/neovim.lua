@@ -1,0 +1,1 @@
+../../../editor-configs/neovim/empryo.lua

@@ -1,0 +1,67 @@
+"""A blast radius in Markdown. Names from the repository stay text, whatever they hold."""
+
+import re
+from collections.abc import Sequence
+
+from empryo.genome.facts import Symbol
+from empryo.genome.graph import Reference
+from empryo.genome.impact import Impact
+from empryo.genome.wording import counted
+
+_SHOWN_IN_A_HOVER = 5
+
+
+def summary(symbol: Symbol, reach: Impact, *, markdown: bool = True) -> str:
+    quote = _code if markdown else _one_line
+    strong = "**" if markdown else ""
+    extent = f"reaches {counted(len(reach.files), 'file')}" if reach.files else "no use found"
+    blocks = [f"{quote(symbol.qualified)} · {strong}blast radius: {reach.label}{strong} · {extent}"]
+    partners = [f"{quote(p.path)} ({counted(p.commits, 'commit')})" for p in reach.cochange]
+    for heading, items in (
+        ("Direct users", [*map(quote, reach.direct)]),
+        ("Tests that reach it", [*map(quote, reach.tests)]),
+        ("Files that change with it", partners),
+    ):
+        if items:
+            blocks.append(_section(f"{heading} ({len(items)}):", items, _SHOWN_IN_A_HOVER))
+        elif reach.files and heading.startswith("Tests"):
+            blocks.append("No test reaches it.")
+    return "\n\n".join(blocks)
+
+
+def report(symbol: Symbol, reach: Impact, references: Sequence[Reference]) -> str:
+    """Everything, with each use as `path:line` so that an editor can jump to it."""
+    uses = [
+        f"{_code(f'{use.path}:{use.line}')} {use.kind}"
+        + (f" in {_code(use.owner.rpartition('::')[2])}" if use.owner else "")
+        + (" (likely)" if use.certainty == "likely" else "")
+        for use in references
+    ]
+    partners = [f"{_code(p.path)} ({counted(p.commits, 'commit')})" for p in reach.cochange]
+    sections = (
+        ("Uses", uses),
+        ("Files it can reach, nearest first", [*map(_code, reach.files)]),
+        ("Tests that reach it", [*map(_code, reach.tests)]),
+        ("Files that change with it", partners),
+    )
+    blocks = [
+        f"# {_code(symbol.qualified)} · blast radius: {reach.label}",
+        f"Defined at {_code(f'{symbol.path}:{symbol.line}')}.",
+        *(_section(f"## {name} ({len(items)})", items, len(items)) for name, items in sections),
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _section(heading: str, items: Sequence[str], limit: int) -> str:
+    more = [f"and {len(items) - limit} more"] if len(items) > limit else []
+    return "\n".join([heading, *(f"- {item}" for item in (*items[:limit], *more))])
+
+
+def _one_line(text: str) -> str:
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def _code(text: str) -> str:
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    padding = " " if "`" in text else ""
+    return f"{fence}{padding}{_one_line(text)}{padding}{fence}"

@@ -1,0 +1,23 @@
+"""empryo.edit: a batch of operations, on the editor's buffers."""
+
+from pydantic import BaseModel
+
+from empryo.lsp_server.landing import land
+from empryo.lsp_server.workspace import Workspace
+
+
+class Edit(BaseModel):
+    ops: list[object]
+    dry_run: bool = False
+    strict: bool = False
+
+
+async def edit(workspace: Workspace, request: Edit) -> dict[str, object]:
+    async with workspace.turn, workspace.editor.progress_if_slow("Checking the edit"):
+        genome = await workspace.genome()
+        editing = await workspace.editing()
+        changes = await editing.stage(genome, {"ops": request.ops})
+        outcome = await editing.judge(genome, changes, strict=request.strict)
+        if not request.dry_run:
+            outcome = await land(workspace, outcome, genome.snapshot, strict=request.strict)
+    return outcome.to_json()

@@ -1,0 +1,147 @@
+"""The editor at the other end: what it can do, and how to tell its user something."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
+from itertools import count
+from typing import Any, TypeVar
+
+from lsprotocol import types
+from pygls.capabilities import get_capability  # type: ignore[attr-defined]
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+
+from empryo.genome.edit.outcome import Outcome
+from empryo.genome.errors import EmpryoError
+from empryo.genome.source import decode
+from empryo.genome.wording import listed
+from empryo.lsp_server.text import from_editor
+
+T = TypeVar("T")
+Report = Callable[[str], None]
+
+QUICK_SECONDS = 1.0
+"""Work that ends sooner than this needs no progress bar."""
+
+_log = logging.getLogger(__name__)
+
+
+class Editor:
+    def __init__(self, server: LanguageServer) -> None:
+        self.server = server
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._cancellable: dict[types.ProgressToken, asyncio.Task[Any]] = {}
+        self._tokens = count(1)
+
+    @property
+    def encoding(self) -> str:
+        encoding = self.server.server_capabilities.position_encoding
+        return types.PositionEncodingKind(encoding).value
+
+    def capability(self, name: str) -> Any:
+        return get_capability(self.server.client_capabilities, name)
+
+    def tell(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
+        self.server.window_show_message(types.ShowMessageParams(kind, sendable(text)))
+
+    def log(self, text: str) -> None:
+        self.server.window_log_message(
+            types.LogMessageParams(types.MessageType.Info, sendable(text))
+        )
+
+    def tell_caveats(self, outcome: Outcome, lead: str) -> bool:
+        """Say what an accepted edit leaves for the user to look at, if anything."""
+        lines = outcome.explain(limit=5).split("\n")
+        doubtful = [f"{m.path}:{m.line}" for m in outcome.changes.mentions if m.kind == "doubtful"]
+        if doubtful:
+            lines.append(f"Left as they are, but may mean the renamed symbol: {listed(doubtful)}")
+        if outcome.verdict == "passed" and len(lines) == 1:
+            return False
+        self.tell(f"{lead} " + "\n".join(lines), types.MessageType.Warning)
+        return True
+
+    def in_background(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._ended)
+        return task
+
+    def in_cancellable_background(self, work: Callable[[str], Coroutine[Any, Any, None]]) -> str:
+        """Start `work` with a progress token of its own, by which the user can stop it."""
+        token = self._new_token()
+        task = self._cancellable[token] = self.in_background(work(token))
+        task.add_done_callback(lambda _: self._cancellable.pop(token, None))
+        return token
+
+    def cancel(self, token: types.ProgressToken | None = None) -> int:
+        """Stop the work behind `token`, or all that can be stopped. Returns how much that was."""
+        chosen = [each for each in self._cancellable if token in (None, each)]
+        return sum(self._cancellable.pop(each).cancel() for each in chosen)
+
+    @asynccontextmanager
+    async def progress(self, title: str, token: str | None = None) -> AsyncIterator[Report]:
+        token = token or self._new_token()
+        cancellable = token in self._cancellable
+        if not await self._create_progress(token):
+            yield lambda _: None
+            return
+        bar = self.server.work_done_progress
+        bar.begin(token, types.WorkDoneProgressBegin(sendable(title), cancellable=cancellable))
+        try:
+            yield lambda text: bar.report(
+                token, types.WorkDoneProgressReport(message=sendable(text))
+            )
+        finally:
+            bar.end(token, types.WorkDoneProgressEnd())
+
+    @asynccontextmanager
+    async def progress_if_slow(self, title: str) -> AsyncIterator[None]:
+        ended = asyncio.Event()
+
+        async def show() -> None:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(ended.wait(), QUICK_SECONDS)
+            if not ended.is_set():
+                async with self.progress(title):
+                    await ended.wait()
+
+        self.in_background(show())
+        try:
+            yield
+        finally:
+            ended.set()
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _new_token(self) -> str:
+        return f"empryo/{next(self._tokens)}"
+
+    async def _create_progress(self, token: str) -> bool:
+        if not self.capability("window.work_done_progress"):
+            return False
+        try:
+            await self.server.window_work_done_progress_create_async(
+                types.WorkDoneProgressCreateParams(token)
+            )
+        except JsonRpcException:
+            return False
+        return True
+
+    def _ended(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        error = None if task.cancelled() else task.exception()
+        if isinstance(error, EmpryoError):
+            self.tell(error.message, types.MessageType.Error)
+        elif error:
+            _log.error("A bug stopped some background work", exc_info=error)
+            text = f"Empryo hit a bug: {error!r}. The editor's language server log has the details."
+            self.tell(text, types.MessageType.Error)
+
+
+def sendable(text: str) -> str:
+    """Without the stray bytes of a file or its name, which JSON cannot carry."""
+    return decode(from_editor(text))

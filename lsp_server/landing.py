@@ -1,0 +1,208 @@
+"""Hand an edit to the editor, and find out what became of it.
+
+Editors answer `applied: true` after skipping a file, and `false` after changing half of them.
+So the buffers decide, and the answer counts only where they are silent.
+"""
+
+import asyncio
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from empryo.genome.edit.changeset import Change, ChangeSet
+from empryo.genome.edit.outcome import Outcome
+from empryo.genome.errors import BadInput
+from empryo.genome.snapshot import Snapshot, read_file
+from empryo.genome.wording import counted, listed
+from empryo.lsp_server.freshness import fresh_edit
+from empryo.lsp_server.text import only_touched_elsewhere, same_text
+from empryo.lsp_server.workspace import Workspace
+from empryo.lsp_server.workspace_edit import (
+    checks_text,
+    edits_by_path,
+    require_sendable,
+    workspace_edit,
+)
+
+ECHO_SECONDS = 2.0
+"""How long an editor may take to report a change. Eglot, the slowest, waits half a second."""
+
+Fate = Literal["landed", "missed", "garbled", "silent"]
+
+
+@dataclass(frozen=True)
+class _Receipt:
+    said_applied: bool
+    reason: str
+    fates: dict[str, Fate]
+
+    def paths(self, *fates: Fate) -> list[str]:
+        return [path for path, fate in self.fates.items() if fate in fates]
+
+    @property
+    def whole(self) -> bool:
+        return not self.paths("missed", "garbled") and (
+            self.said_applied or not self.paths("silent")
+        )
+
+
+async def land(
+    workspace: Workspace,
+    outcome: Outcome,
+    judged: Snapshot | None,
+    *,
+    strict: bool = False,
+) -> Outcome:
+    """Apply `outcome` if it still holds, and tell the user. Call it holding `workspace.turn`."""
+    editor = workspace.editor
+    try:
+        outcome, edit = await fresh_edit(workspace, outcome, judged, strict=strict)
+    except BadInput as error:
+        editor.tell(error.message, types.MessageType.Error)
+        return replace(outcome, notes=(*outcome.notes, error.message))
+    if edit is None:
+        editor.tell(refusal(outcome), types.MessageType.Error)
+        return outcome
+    if not outcome.changes:
+        editor.tell("There was nothing to change.")
+        return replace(outcome, applied=True)
+    # Once it is sent, an edit has to be seen through: a cancel could leave half of it in place.
+    sent = _Sent(workspace, outcome.changes, edit, "Empryo")
+    seeing_through = editor.in_background(_see_through(workspace, sent, outcome))
+    try:
+        return await asyncio.shield(seeing_through)
+    except asyncio.CancelledError:
+        return await asyncio.shield(seeing_through)
+
+
+def refusal(outcome: Outcome) -> str:
+    return f"Empryo refused the edit, and nothing was changed. The check {outcome.explain(limit=8)}"
+
+
+async def _see_through(workspace: Workspace, sent: "_Sent", outcome: Outcome) -> Outcome:
+    receipt = await sent.receipt()
+    if receipt.whole:
+        lead = f"Changed {counted(len(outcome.changes.files), 'file')}. The check"
+        if not workspace.editor.tell_caveats(outcome, lead):
+            workspace.editor.tell(f"{lead} {outcome.headline()}.")
+        return replace(outcome, applied=True)
+    sentences = [receipt.reason or "The editor did not apply the whole edit."]
+    left = await _take_back(workspace, outcome.changes, receipt)
+    if left:
+        sentences.append(f"Part of it may remain in {listed(left)}: look, and use undo there.")
+    elif receipt.paths("landed", "garbled"):
+        sentences.append("The part that it applied was taken back. Try again.")
+    else:
+        sentences.append("Nothing was changed.")
+    workspace.editor.tell(note := " ".join(sentences), types.MessageType.Error)
+    return replace(outcome, notes=(*outcome.notes, note))
+
+
+async def _take_back(workspace: Workspace, changes: ChangeSet, receipt: _Receipt) -> list[str]:
+    """Undo what can be undone without losing typing. Returns the files still in doubt."""
+    inverse = {}
+    in_doubt = receipt.paths("silent") if receipt.said_applied else []
+    for path in receipt.paths("landed", "garbled"):
+        change, now = changes.files[path], workspace.buffers.text(path)
+        if same_text(now, change.after) or (change.before is None and same_text(now, b"")):
+            inverse[path] = Change(now, change.before)
+        else:
+            in_doubt.append(path)
+    if not (undo := ChangeSet(inverse)):
+        return in_doubt
+    try:
+        require_sendable(workspace, undo)
+    except BadInput:
+        return [*in_doubt, *inverse]
+    edit = workspace_edit(workspace, undo, edits_by_path(workspace, undo))
+    undone = await _Sent(workspace, undo, edit, "Empryo: take back").receipt()
+    return in_doubt if undone.whole else in_doubt + undone.paths("missed", "garbled", "silent")
+
+
+class _Sent:
+    """An edit on its way. It leaves as this is made, before any other message is read."""
+
+    def __init__(
+        self, workspace: Workspace, changes: ChangeSet, edit: types.WorkspaceEdit, label: str
+    ) -> None:
+        self._workspace = workspace
+        self._buffers = workspace.buffers
+        self._files = changes.files
+        self._were_open = {path for path in changes.files if self._buffers.buffer(path)}
+        self._reported: set[str] = set()
+        self._landed: set[str] = set()
+        self._buffers.listeners.append(self._note)
+        self._answer = workspace.editor.server.workspace_apply_edit(
+            types.ApplyWorkspaceEditParams(edit, label)
+        )
+
+    async def receipt(self) -> _Receipt:
+        try:
+            said_applied, reason = await self._reply()
+            if said_applied or not self._refuses_whole():
+                await self._buffers.until(self._all_landed, ECHO_SECONDS)
+        finally:
+            self._buffers.listeners.remove(self._note)
+        fates = {path: self._fate(path, said_applied) for path in self._files}
+        receipt = _Receipt(said_applied, reason, fates)
+        # The next request must see the edit, though the editor may never report it.
+        for path in receipt.paths("landed", "silent") if receipt.whole else receipt.paths("landed"):
+            after = self._files[path].after
+            if path not in self._reported and not same_text(self._buffers.text(path), after):
+                self._buffers.promise(path, after)
+        return receipt
+
+    async def _reply(self) -> tuple[bool, str]:
+        try:
+            result = await asyncio.wrap_future(self._answer)
+            applied, reason = result.applied, result.failure_reason
+        except JsonRpcException as error:
+            applied, reason = False, error.message
+        if applied:
+            return True, ""
+        because = f": {reason.rstrip('.')}" if reason else ""
+        return False, f"The editor refused the edit{because}."
+
+    def _refuses_whole(self) -> bool:
+        handling = self._workspace.editor.capability("workspace.workspace_edit.failure_handling")
+        return checks_text(self._workspace) or handling == types.FailureHandlingKind.Transactional
+
+    def _note(self, path: str) -> None:
+        if path in self._files:
+            self._reported.add(path)
+            if same_text(self._buffers.text(path), self._files[path].after):
+                self._landed.add(path)
+
+    def _all_landed(self) -> bool:
+        return all(map(self._has_landed, self._files))
+
+    def _has_landed(self, path: str) -> bool:
+        after = self._files[path].after
+        return (
+            path in self._landed
+            or same_text(self._buffers.text(path), after)
+            or (
+                path not in self._reported
+                and same_text(read_file(self._workspace.project, path), after)
+            )
+        )
+
+    def _fate(self, path: str, said_applied: bool) -> Fate:
+        if self._has_landed(path):
+            return "landed"
+        change, now = self._files[path], self._buffers.text(path)
+        if path not in self._reported:
+            if path in self._were_open and self._were_open & self._landed:
+                return "missed"  # This editor does report the edits that it applies.
+            created_empty = change.before is None and now == b""
+            return "garbled" if created_empty and not said_applied else "silent"
+        if same_text(now, change.before):
+            return "missed"
+        if now is None or change.before is None or change.after is None:
+            return "garbled"
+        # One report can hold both the edit and some typing.
+        if only_touched_elsewhere(now, change.after, change.before):
+            return "landed"
+        return "missed" if only_touched_elsewhere(now, change.before, change.after) else "garbled"

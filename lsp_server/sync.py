@@ -1,0 +1,129 @@
+"""The editor's buffers. Only this module changes them, in the order that messages arrive."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lsprotocol import types
+
+from empryo.genome.errors import BadInput
+from empryo.genome.project import Project
+from empryo.genome.snapshot import Overlays, read_file
+from empryo.lsp_server.text import Positions, from_editor, same_text
+from empryo.lsp_server.uris import file_of
+
+
+@dataclass(frozen=True)
+class Buffer:
+    uri: str
+    version: int
+    data: bytes
+
+
+class _Promise(NamedTuple):
+    """Text that the editor says it has, but has not sent. It holds until there is other news."""
+
+    data: bytes | None
+    disk: bytes | None
+
+
+class Buffers:
+    def __init__(self, project: Project, encoding: str) -> None:
+        self._project = project
+        self._encoding = encoding
+        self._paths: dict[str, str] = {}
+        self._open: dict[str, dict[str, Buffer]] = {}
+        """By path, then by URI with the last changed last: links give one file several."""
+        self._promised: dict[str, _Promise] = {}
+        self.listeners: list[Callable[[str], None]] = []
+        """Called with the path of each buffer that opens, changes or closes."""
+
+    def did_open(self, params: types.DidOpenTextDocumentParams) -> None:
+        document = params.text_document
+        with suppress(BadInput):  # An untitled buffer, or a file of another project.
+            self._paths[document.uri] = self._project.relative(file_of(document.uri))
+            self._put(Buffer(document.uri, document.version, from_editor(document.text)))
+
+    def did_change(self, params: types.DidChangeTextDocumentParams) -> None:
+        uri = params.text_document.uri
+        if uri not in self._paths:
+            return
+        data = self._open[self._paths[uri]][uri].data
+        for change in params.content_changes:
+            start, end = 0, len(data)
+            if isinstance(change, types.TextDocumentContentChangePartial):
+                positions = Positions(data, self._encoding)
+                start, end = map(positions.offset, (change.range.start, change.range.end))
+            data = data[:start] + from_editor(change.text) + data[end:]
+        self._put(Buffer(uri, params.text_document.version, data))
+
+    def did_close(self, params: types.DidCloseTextDocumentParams) -> None:
+        if path := self._paths.pop(params.text_document.uri, None):
+            del self._open[path][params.text_document.uri]
+            if not self._open[path]:
+                del self._open[path]
+            self._heard_of(path)
+
+    def promise(self, path: str, data: bytes | None) -> None:
+        self._promised[path] = _Promise(data, read_file(self._project, path))
+
+    def buffer(self, path: str) -> Buffer | None:
+        return next(reversed(self._open.get(path, {}).values()), None)
+
+    def is_ambiguous(self, path: str) -> bool:
+        """Whether the file is open under two names, with different text."""
+        return len({buffer.data for buffer in self._open.get(path, {}).values()}) > 1
+
+    def overlays(self) -> Overlays:
+        """What differs from the disk. Looking at an ignored file does not put it in the genome."""
+        texts = {path: self.text(path) for path in (*self._open, *self._standing_promises())}
+        return {path: data for path, data in texts.items() if not self._is_on_disk(path, data)}
+
+    def text(self, path: str) -> bytes | None:
+        """The file as the user has it: the buffer, else the disk."""
+        if path in self._promised and path in self._standing_promises():
+            return self._promised[path].data
+        buffer = self.buffer(path)
+        return buffer.data if buffer else read_file(self._project, path)
+
+    async def until(self, condition: Callable[[], bool], patience: float) -> None:
+        """Wait for news that makes `condition` true. An editor owes none, hence the limit."""
+        news = asyncio.Event()
+        self.listeners.append(listener := lambda _: news.set())
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(patience):
+                    while not condition():
+                        news.clear()
+                        await news.wait()
+        finally:
+            self.listeners.remove(listener)
+
+    def _is_on_disk(self, path: str, data: bytes | None) -> bool:
+        try:
+            return read_file(self._project, path) == data
+        except BadInput:  # The editor may read what this process may not.
+            return False
+
+    def _standing_promises(self) -> dict[str, _Promise]:
+        for path, promise in list(self._promised.items()):
+            disk = read_file(self._project, path)
+            if path in self._open and same_text(disk, promise.data):
+                self._promised[path] = promise._replace(disk=disk)
+            elif disk != promise.disk:
+                del self._promised[path]
+        return self._promised
+
+    def _put(self, buffer: Buffer) -> None:
+        path = self._paths[buffer.uri]
+        twins = self._open.setdefault(path, {})
+        twins.pop(buffer.uri, None)
+        twins[buffer.uri] = buffer
+        self._heard_of(path)
+
+    def _heard_of(self, path: str) -> None:
+        self._promised.pop(path, None)
+        for listener in self.listeners:
+            listener(path)

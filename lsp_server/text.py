@@ -1,0 +1,146 @@
+"""Text as an editor holds it, and the edits between two texts.
+
+An editor owns a file's byte order mark and line endings, so neither is compared or edited here.
+"""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from io import BytesIO
+from itertools import accumulate
+
+from lsprotocol import types
+
+from empryo.genome.source import LINE_END, Source, decode, encode
+from empryo.lsp_clients.convert import to_offset, to_position
+
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_WORD_OR_CHARACTER = re.compile(r"\w+|.", re.DOTALL)
+
+Hunk = tuple[int, int, int, int]
+"""A range of old lines, and the range of new lines that takes its place."""
+
+
+def from_editor(text: str) -> bytes:
+    return _LONE_SURROGATE.sub("\ufffd", text).encode()
+
+
+def plain(data: bytes) -> bytes:
+    return LINE_END.sub(b"\n", data.removeprefix(BOM_UTF8))
+
+
+def content(data: bytes) -> bytes:
+    """What stays the same however an editor presents a file."""
+    return plain(data).removesuffix(b"\n")
+
+
+def same_text(one: bytes | None, other: bytes | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return one == other or content(one) == content(other)
+
+
+def presented_like(data: bytes, model: bytes) -> bytes:
+    """`data` with the byte order mark and line ending of `model`."""
+    mark = BOM_UTF8 if model.startswith(BOM_UTF8) else b""
+    return mark + plain(data).replace(b"\n", Source("", model).newline)
+
+
+class Positions:
+    """Offsets in a file, as positions in the editor's copy of it."""
+
+    def __init__(self, data: bytes, encoding: str, *, is_buffer: bool = True) -> None:
+        self._source = Source("", data)
+        self._encoding = encoding
+        # Most editors hide a byte order mark. One that sends it also counts it.
+        counts_mark = is_buffer and data.startswith(BOM_UTF8)
+        self._mark_width = (len(BOM_UTF8) if encoding == "utf-8" else 1) if counts_mark else 0
+
+    def offset(self, position: types.Position) -> int:
+        character = position.character - (0 if position.line else self._mark_width)
+        return to_offset(self._source, position.line, max(character, 0), self._encoding)
+
+    def position(self, offset: int) -> types.Position:
+        line, character = to_position(self._source, offset, self._encoding)
+        return types.Position(line, character + (0 if line else self._mark_width))
+
+    def range(self, start: int, end: int) -> types.Range:
+        return types.Range(self.position(start), self.position(end))
+
+
+def text_edits(
+    before: bytes, after: bytes, encoding: str, *, is_buffer: bool
+) -> list[types.TextEdit]:
+    """Small edits, so that the user's cursor, marks and folds stay where they are."""
+    mark = BOM_UTF8 if before.startswith(BOM_UTF8) else b""
+    positions = Positions(mark + plain(before), encoding, is_buffer=is_buffer)
+    newline = Source("", before if LINE_END.search(before) else after).newline
+    return [
+        types.TextEdit(
+            positions.range(len(mark) + start, len(mark) + end), decode(new.replace(b"\n", newline))
+        )
+        for start, end, new in _replacements(plain(before), plain(after))
+        if start < end or new
+    ]
+
+
+def only_touched_elsewhere(text: bytes, base: bytes, other: bytes) -> bool:
+    """Whether `text` is `base`, changed only away from the lines where `other` differs from it."""
+    lines = _lines(content(base))
+    typed, edited = (list(_hunks(lines, _lines(content(each)))) for each in (text, other))
+    return not any(a[0] <= b[1] and b[0] <= a[1] for a in typed for b in edited)
+
+
+def _replacements(before: bytes, after: bytes) -> Iterator[tuple[int, int, bytes]]:
+    if before.endswith(b"\n") and after.endswith(b"\n"):
+        # Neovim adds a blank line to whatever is inserted behind the final newline.
+        before, after = before[:-1], after[:-1]
+    old, new = _lines(before), _lines(after)
+    starts = [0, *accumulate(map(len, old))]
+    for first, last, new_first, new_last in _line_by_line(_hunks(old, new)):
+        start, end, text = starts[first], starts[last], b"".join(new[new_first:new_last])
+        if start < end and text:
+            yield _narrowed(start, b"".join(old[first:last]), text)
+        elif end <= len(before):
+            yield start, end, text
+        else:
+            # The last line has no newline of its own: take the one before the hunk.
+            yield start - 1, end - 1, (b"\n" + text)[:-1]
+
+
+def _lines(data: bytes) -> list[bytes]:
+    return BytesIO(data + b"\n").readlines()
+
+
+def _hunks(old: list[bytes], new: list[bytes]) -> Iterator[Hunk]:
+    head, tail = _common_ends(old, new)
+    matcher = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
+    for kind, first, last, new_first, new_last in matcher.get_opcodes():
+        if kind != "equal":
+            yield head + first, head + last, head + new_first, head + new_last
+
+
+def _line_by_line(hunks: Iterator[Hunk]) -> Iterator[Hunk]:
+    for first, last, new_first, new_last in hunks:
+        if last - first == new_last - new_first:
+            pairs = zip(range(first, last), range(new_first, new_last), strict=True)
+            yield from ((old, old + 1, new, new + 1) for old, new in pairs)
+        else:
+            yield first, last, new_first, new_last
+
+
+def _narrowed(start: int, old: bytes, new: bytes) -> tuple[int, int, bytes]:
+    """Without the words that both begin and end with. Both end with a newline."""
+    old_words, new_words = (_WORD_OR_CHARACTER.findall(decode(each[:-1])) for each in (old, new))
+    head, tail = _common_ends(old_words, new_words)
+    start += len(encode("".join(old_words[:head])))
+    gone, come = (encode("".join(w[head : len(w) - tail])) for w in (old_words, new_words))
+    return start, start + len(gone), come
+
+
+def _common_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]:
+    most = min(len(old), len(new))
+    head = next((i for i in range(most) if old[i] != new[i]), most)
+    tail = next((i for i in range(most - head) if old[-1 - i] != new[-1 - i]), most - head)
+    return head, tail
