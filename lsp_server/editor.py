@@ -1,6 +1,7 @@
 """The editor at the other end: what it can do, and how to tell its user something."""
 
 import asyncio
+import json
 import logging
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
@@ -145,3 +146,7 @@ class Editor:
 def sendable(text: str) -> str:
     """Without the stray bytes of a file or its name, which JSON cannot carry."""
     return decode(from_editor(text))
+
+
+def sendable_json(value: object) -> object:
+    return json.loads(sendable(json.dumps(value, ensure_ascii=False)))

@@ -19,7 +19,7 @@ from pygls.io_ import StdinAsyncReader, StdoutWriter, run_async
 from pygls.lsp.server import LanguageServer
 
 from empryo.genome.errors import BadInput, EmpryoError
-from empryo.lsp_server.editor import Editor, sendable
+from empryo.lsp_server.editor import Editor, sendable, sendable_json
 from empryo.lsp_server.features import code_action, execute_command, hover, prepare_rename, rename
 from empryo.lsp_server.uris import file_of
 from empryo.lsp_server.workspace import Workspace
@@ -43,6 +43,7 @@ class Server(LanguageServer):
         self.editor = Editor(self)
         self.stopping = asyncio.Event()
         self.was_shut_down = False
+        self._requests: set[asyncio.Task[object]] = set()
         self._workspace: Workspace | EmpryoError = BadInput("no_project", _NO_FOLDER)
         for method, (handler, options) in _REQUESTS.items():
             self.feature(method, options)(self._answering(handler, method in _SENT_UNASKED))
@@ -64,7 +65,11 @@ class Server(LanguageServer):
             self.protocol.fm.add_builtin_feature(method, replacement)
 
     async def close(self) -> None:
+        # First, so that none of them starts a checker while the others are being stopped.
+        for request in self._requests:
+            request.cancel()
         await self.editor.close()
+        await asyncio.gather(*self._requests, return_exceptions=True)
         if isinstance(self._workspace, Workspace):
             await self._workspace.close()
 
@@ -101,6 +106,9 @@ class Server(LanguageServer):
         """`quiet` is for requests that an editor sends unasked, where an error would only nag."""
 
         async def answer(params: Any) -> object:
+            if request := asyncio.current_task():
+                self._requests.add(request)
+                request.add_done_callback(self._requests.discard)
             try:
                 if isinstance(self._workspace, EmpryoError):
                     raise self._workspace.with_traceback(None)
@@ -114,7 +122,7 @@ class Server(LanguageServer):
                     if malformed
                     else types.LSPErrorCodes.RequestFailed
                 )
-                data = {**error.to_json(), "message": sendable(error.message)}
+                data = sendable_json(error.to_json())
                 raise JsonRpcException(sendable(error.message), code.value, data) from None
 
         return answer

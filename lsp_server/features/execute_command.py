@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from empryo.genome.errors import BadInput, did_you_mean
 from empryo.lsp_server.commands import cancel, edit, impact, instruct
+from empryo.lsp_server.editor import sendable_json
 from empryo.lsp_server.workspace import Workspace
 
 BAD_ARGUMENTS = "bad_arguments"
@@ -36,4 +37,4 @@ async def execute_command(workspace: Workspace, params: types.ExecuteCommandPara
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         raise BadInput(BAD_ARGUMENTS, f"{usage}. {'; '.join(problems)}.") from error
-    return await run(workspace, request)
+    return sendable_json(await run(workspace, request))

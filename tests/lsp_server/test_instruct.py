@@ -1,0 +1,89 @@
+import asyncio
+import json
+
+import pytest
+from lsprotocol import types
+
+from tests.conftest import tree
+from tests.lsp_server.shop import ADD_TAX, CART, PASS_TAX, PRICING, TAXED_CART, TAXED_PRICING, TEST
+from tests.scripted_model import HANG, ScriptedModel, edit
+
+
+@pytest.fixture
+def model(monkeypatch):
+    with ScriptedModel() as model:
+        yield model.use(monkeypatch)
+
+
+async def progress_of(editor, token):
+    reports = editor.progress_reports
+    await editor.until(lambda: any(each.kind == "end" for each in reports.get(token, ())))
+    return reports[token]
+
+
+async def test_an_action_runs_the_agent_and_lands_one_edit(model, editor, shop):
+    before = tree(shop)
+    model.script += [edit(ADD_TAX), edit(PASS_TAX), "Done."]
+    editor.type("pricing.py", PRICING.replace("return cents", "return +cents"))
+    action = (await editor.actions("pricing.py", "net"))["Simplify net with agent"]
+    begin, *reports, _ = await progress_of(editor, (await editor.pick(action))["token"])
+
+    assert begin.cancellable
+    assert "edit replace net" in [each.message for each in reports]
+    assert editor.texts == {"pricing.py": TAXED_PRICING, "cart.py": TAXED_CART}
+    assert (len(editor.edits), tree(shop)) == (1, before)
+    assert "Changed 2 files" in await editor.message()
+    prompt = json.dumps(model.requests[0]["messages"])
+    assert all(each in prompt for each in ("pricing.py::net", "return +cents", "cart.py::total"))
+
+
+async def test_hover_answers_while_the_model_hangs_and_cancel_stops_it(model, editor):
+    model.script += [edit(ADD_TAX, PASS_TAX), HANG]
+    token = await editor.instruct("pricing.py", "net", "Add a tax")
+    assert await asyncio.to_thread(model.hanging.wait, 90)
+    assert "blast radius" in await editor.hover("pricing.py", "net")
+    editor.window_work_done_progress_cancel(types.WorkDoneProgressCancelParams(token))
+    await progress_of(editor, token)
+    assert await editor.message() == "Cancelled. Nothing was changed."
+    assert editor.edits == []
+
+
+async def test_what_changes_during_a_run_is_never_overwritten_or_broken(model, editor, shop):
+    editor.open("test_cart.py")
+
+    async def meanwhile(change):
+        model.hanging.clear()
+        model.release.clear()
+        model.script += [edit(ADD_TAX, PASS_TAX), HANG]
+        await editor.instruct("pricing.py", "net", "Add a tax")
+        assert await asyncio.to_thread(model.hanging.wait, 90)
+        change()
+        await editor.hover("pricing.py", "net")
+        model.release.set()
+        return await editor.message()
+
+    assert "pricing.py changed" in await meanwhile(lambda: editor.type("pricing.py", PRICING + "#"))
+    assert "cart.py changed" in await meanwhile(lambda: (shop / "cart.py").write_text(CART + "#"))
+    new_caller = TEST + "\nfrom pricing import net\n\nnet(1)\n"
+    assert "test_cart.py:9: " in await meanwhile(lambda: editor.type("test_cart.py", new_caller))
+    assert editor.edits == []
+
+    def mend_and_open():
+        editor.type("test_cart.py", TEST)
+        editor.open("cart.py", (CART + "#").replace("\n", "\r\n"))
+
+    editor.type("test_cart.py", TEST + "# harmless\n")
+    assert "Changed 2 files" in await meanwhile(mend_and_open)
+    assert editor.texts["cart.py"] == (TAXED_CART + "#").replace("\n", "\r\n")
+
+
+async def test_a_refusal_names_what_would_break(model, editor):
+    model.script += [edit(ADD_TAX), *["Done."] * 4]
+    await editor.instruct("pricing.py", "net", "Add a tax")
+    assert "cart.py:5: " in await editor.message()
+    assert editor.edits == []
+
+
+async def test_without_a_key_the_message_has_the_next_step(editor):
+    await editor.instruct("pricing.py", "net", "Add a tax")
+    assert "--set-key" in await editor.message()

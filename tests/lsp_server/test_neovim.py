@@ -1,0 +1,137 @@
+"""Real Neovim, with the set-up that `empryo setup neovim` prints."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from empryo.agent.surfaces.setup import snippet
+from empryo.genome.errors import BadInput
+from tests.conftest import tree
+from tests.lsp_server.shop import ADD_TAX, CART, PASS_TAX, PRICING, TAXED_CART, TAXED_PRICING
+from tests.scripted_model import HANG, ScriptedModel, edit
+
+OPS = f"vim.json.decode([==[{json.dumps([ADD_TAX, PASS_TAX])}]==])"
+
+
+@pytest.fixture
+def neovim(nvim, root, tmp_path):
+    """Run a scenario, save every buffer, and give what the scenario returned."""
+
+    def run(scenario):
+        (tmp_path / "empryo.lua").write_text(snippet("neovim"))
+        (tmp_path / "scenario.lua").write_text(f"""
+            dofile([[{Path(__file__).with_name("neovim.lua")}]])
+            local function scenario() {scenario} end
+            local ok, result = pcall(scenario)
+            vim.cmd('silent! wall')
+            io.stdout:write(vim.json.encode({{ ok, result }}))
+            vim.cmd('qall!')
+        """)
+        scripts = [f"+luafile {tmp_path / name}" for name in ("empryo.lua", "scenario.lua")]
+        command = [nvim, "--clean", "--headless", *scripts, "+cquit"]
+        done = subprocess.run(command, cwd=root, capture_output=True, text=True, input="")
+        assert done.returncode == 0, done.stderr
+        ok, result = json.loads(done.stdout)
+        assert ok, result
+        return result
+
+    return run
+
+
+def test_hover_then_an_agent_action_edits_two_files(shop, neovim, monkeypatch):
+    with ScriptedModel(edit(ADD_TAX), edit(PASS_TAX), "Done.", HANG) as model:
+        model.use(monkeypatch)
+        hover, landed, on_disk, cancelled = neovim("""
+            open('pricing.py', 'net')
+            vim.lsp.buf.hover()
+            local window = wait('hover', function() return vim.b.lsp_floating_preview end)
+            local hover = vim.api.nvim_buf_get_lines(vim.api.nvim_win_get_buf(window), 0, -1, true)
+
+            local theirs = { lnum = 0, col = 4, message = 'net ignores tax' }
+            vim.diagnostic.set(vim.api.nvim_create_namespace('another server'), 0, { theirs })
+            pick('Fix with agent: net ignores tax')
+            local landed = message()
+            local on_disk = vim.fn.readblob('cart.py')
+
+            vim.cmd('1,2Empryo Round it')
+            wait('progress', function() return vim.g.empryo_status:find('Round it · asking') end)
+            vim.cmd('EmpryoCancel')
+            return { table.concat(hover, '\\n'), landed, on_disk, message() }
+        """)
+    assert "blast radius: low" in hover
+    assert "cart.py::total" in hover
+    assert landed.startswith("Changed 2 files")
+    assert on_disk == CART
+    assert (shop / "pricing.py").read_text() == TAXED_PRICING
+    assert (shop / "cart.py").read_text() == TAXED_CART
+    assert cancelled == "Cancelled. Nothing was changed."
+
+
+@pytest.mark.parametrize(
+    ("before", "in_flight"),
+    [
+        pytest.param("open('cart.py', 'net')", "prepend('cart.py', '#')", id="typed at version 0"),
+        pytest.param("", "prepend('cart.py', '#')", id="opened and typed"),
+        pytest.param("", "REWRITE", id="unopened and rewritten"),
+        pytest.param("open('cart.py', 'net')", "REWRITE", id="open and rewritten"),
+    ],
+)
+def test_a_stale_edit_is_refused_whole(shop, neovim, before, in_flight):
+    rewrite = "vim.fn.writefile({ '#', unpack(vim.fn.readfile('cart.py')) }, 'cart.py')"
+    in_flight = in_flight.replace("REWRITE", rewrite)
+    outcome, said, said_of_rename = neovim(f"""
+        {before}
+        local client = open('pricing.py', 'net')
+        in_flight(client, 'workspace/applyEdit', function() {in_flight} end)
+        local outcome = edit(client, {OPS})
+        local said = message()
+        in_flight(client, 'textDocument/rename', function() {in_flight} end)
+        vim.cmd('EmpryoRename gross')
+        return {{ outcome, said, message() }}
+    """)
+    assert (outcome["verdict"], outcome["applied"]) == ("passed", False)
+    assert "cart.py changed while Empryo was working. Nothing was changed." in said
+    assert "Nothing was renamed: cart.py changed" in said_of_rename
+    assert (shop / "pricing.py").read_text() == PRICING
+    assert (shop / "cart.py").read_text() == "#\n#\n" + CART
+
+
+def test_files_are_saved_with_only_the_edit_changed(shop, write, neovim):
+    write(
+        {
+            "dos é#%.py": "\ufefffrom pricing import net\r\n\r\nx = '🙂', net(1)\r\n".encode(),
+            "mixed.py": b"from pricing import net\r\n\nnet(1)\r\n",
+            "latin.py": b"from pricing import net\n\nx = '\xe9', net(1)\n",
+            "empty.py": b"",
+            "unended.txt": b"one",
+            "gone.txt": b"gone\n",
+        }
+    )
+    before = tree(shop)
+    ops = [
+        {"op": "write_file", "path": "empty.py", "content": "A = 1\n"},
+        {"op": "write_file", "path": "sub/new.py", "content": "B = 2\n"},
+        {"op": "write_file", "path": "unended.txt", "content": "one\ntwo\n"},
+        {"op": "delete_file", "path": "gone.txt"},
+        {"op": "insert_after", "target": "gross", "code": "C = 3"},
+    ]
+    outcome = neovim(f"""
+        open('latin.py', 'net')
+        local client = open('pricing.py', 'net')
+        vim.cmd('EmpryoRename gross')
+        wait('rename', function() return vim.bo.modified end)
+        return edit(client, vim.json.decode([==[{json.dumps(ops)}]==]))
+    """)
+    assert outcome["applied"], outcome
+    expected = {path: data.replace(b"net", b"gross") for path, data in before.items()}
+    del expected["gone.txt"]
+    expected["pricing.py"] += b"\n\nC = 3\n"
+    expected |= {op["path"]: op["content"].encode() for op in ops[:3]}
+    assert tree(shop) == expected
+
+
+def test_an_unknown_editor_is_told_what_to_do():
+    with pytest.raises(BadInput, match=r"Did you mean neovim.*empryo-lsp"):
+        snippet("neovin")

@@ -1,0 +1,74 @@
+import pytest
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from tests.conftest import tree
+from tests.lsp_server.shop import CART, PRICING
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
+async def test_rename_keeps_every_other_character(write, start, tmp_path, encoding):
+    files = {
+        "pricing.py": "\f\n# \u2028\n" + PRICING + 'label = "🙂é", net(1)',
+        "crlf #1 é%20.py": "\ufefffrom pricing import net\r\n\r\nx = '🙂', net(2)\r\n",
+        "shown_with_lf.py": "from pricing import net\r\n\r\nnet(3)\r\n",
+        "shown_decoded.py": "from pricing import net\n\nx = 'é', net(4)\n",
+    }
+    root = write({path: text.encode() for path, text in files.items()})
+    write({"shown_decoded.py": files["shown_decoded.py"].encode("latin-1")})
+    before = tree(root)
+    (link := tmp_path / "link").symlink_to(root)
+    editor = await start(encoding=encoding, folder=link)
+    files["shown_with_lf.py"] = files["shown_with_lf.py"].replace("\r", "")
+    for path in ("pricing.py", "shown_with_lf.py", "shown_decoded.py"):
+        editor.open(path, files[path])
+
+    assert editor.apply(await editor.rename("pricing.py", "net(1)", "größe"))
+    assert editor.texts == {
+        path: text.replace("net", "größe").removeprefix("\ufeff") for path, text in files.items()
+    }
+    assert tree(root) == before
+
+
+async def test_prepare_refusal_and_mentions(editor):
+    editor.open("cart.py", CART + "\n\nfrom pricing import net as alias\n\nalias(1)  # see net\n")
+
+    async def prepare(path, word):
+        params = types.PrepareRenameParams(**editor.place(path, word))
+        return await editor.text_document_prepare_rename_async(params)
+
+    prepared = await prepare("cart.py", "net(100)")
+    assert (prepared.placeholder, repr(prepared.range)) == ("net", "4:11-4:14")
+    assert await prepare("cart.py", "alias(1)") is None
+    assert await prepare("cart.py", "return") is None
+    with pytest.raises(JsonRpcException, match="Put the cursor on one"):
+        await editor.rename("cart.py", "return", "x")
+    with pytest.raises(JsonRpcException, match="total"):
+        await editor.rename("cart.py", "net(100)", "total")
+
+    edit = await editor.rename("pricing.py", "net", "gross")
+    guards = [(step.text_document.version, list(step.edits)) for step in edit.document_changes[:2]]
+    assert guards == [(0, []), (0, [])]
+    assert "cart.py:10: still mentions net" in await editor.message()
+
+
+async def test_a_rename_that_breaks_a_protocol_names_the_break(write, start):
+    write(
+        {
+            "box.py": "class Box:\n    def size(self) -> int:\n        return 1\n",
+            "use.py": """
+                from typing import Protocol
+
+                from box import Box
+
+                class Sized(Protocol):
+                    def size(self) -> int: ...
+
+                sized: Sized = Box()
+            """,
+        }
+    )
+    editor = await start()
+    editor.open("box.py")
+    with pytest.raises(JsonRpcException, match=r"(?s)refused.*use\.py:8: "):
+        await editor.rename("box.py", "size", "volume")

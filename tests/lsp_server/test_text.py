@@ -1,0 +1,32 @@
+import random
+
+import pytest
+
+from empryo.lsp_server.text import text_edits
+from tests.lsp_server.editor import applied
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_edits_turn_any_text_into_any_other(encoding, newline):
+    pieces = [newline, newline, newline, "a", "b ", "é", "🙂", "\f", "\u2028"]
+    chance = random.Random(1)
+    for _ in range(1500):
+        before, after = ("".join(chance.choices(pieces, k=chance.randrange(9))) for _ in "12")
+        edits = text_edits(before.encode(), after.encode(), encoding, is_buffer=True)
+        assert applied(before, edits, encoding) == after
+
+
+def test_an_edit_covers_only_the_words_that_change():
+    before, after = b"a = net(1)\nb = net(2)\nc = 3\n", b"a = gross(1)\nb = gross(2)\nc = 3\n"
+    edits = text_edits(before, after, "utf-16", is_buffer=True)
+    assert [(repr(edit.range), edit.new_text) for edit in edits] == [
+        ("0:4-0:7", "gross"),
+        ("1:4-1:7", "gross"),
+    ]
+
+
+@pytest.mark.parametrize(("is_buffer", "shown"), [(True, "\ufeffa = 1\n"), (False, "a = 1\n")])
+def test_a_byte_order_mark_counts_only_if_the_editor_sent_it(is_buffer, shown):
+    edits = text_edits(b"\xef\xbb\xbfa = 1\n", b"\xef\xbb\xbfb = 1\n", "utf-8", is_buffer=is_buffer)
+    assert applied(shown, edits, "utf-8") == shown.replace("a", "b")
