@@ -78,7 +78,7 @@ async def run_agent(
     on_event: OnEvent,
     model: str | None = None,
     max_steps: int | None = DEFAULT_MAX_STEPS,
-    timeout: float | None = None,  # noqa: ASYNC109 - running out of time is a result, not an error
+    timeout: float | None = None,
     buffers: Overlays | None = None,
 ) -> RunResult:
     """Carry out `prompt`. Raises `EmpryoError`; cancelling the task stops the run cleanly.

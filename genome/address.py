@@ -1,6 +1,7 @@
 """Turn a target, as a user writes it, into one symbol."""
 
 import re
+from operator import attrgetter
 from typing import NamedTuple
 
 from empryo.genome.errors import BadInput, did_you_mean
@@ -41,10 +42,10 @@ def as_file(genome: Genome, target: str) -> str | None:
     """The path that `target` names, if it names a whole file."""
     if "::" in target or _LINE.fullmatch(target):
         return None
-    if "/" not in target and target not in genome.snapshot.paths:
-        # `Response.js` could be a member as well as a missing file.
-        if not language_of(target) or _by_name(genome, target):
-            return None
+    is_path = "/" in target or target in genome.snapshot.paths
+    # `Response.js` could be a member as well as a missing file.
+    if not is_path and (not language_of(target) or _by_name(genome, target)):
+        return None
     return genome.snapshot.project.relative(target)
 
 
@@ -113,7 +114,7 @@ def _matches(genome: Genome, target: str) -> list[Symbol]:
 
 
 def _called(name: str, symbols: tuple[Symbol, ...], *, whole: bool) -> list[Symbol]:
-    spelled = (lambda s: s.address) if "@" in name else (lambda s: s.qualified)
+    spelled = attrgetter("address" if "@" in name else "qualified")
     if whole:
         return [symbol for symbol in symbols if spelled(symbol) == name]
     return [symbol for symbol in symbols if f".{spelled(symbol)}".endswith(f".{name}")]

@@ -141,7 +141,7 @@ class Facts:
         return digest(ascii((symbols, self.names, self.exports, self.stars, self.public)).encode())
 
     def pack(self) -> bytes:
-        rest = (self.names, self.exports, self.stars, self.public, self.imports, self.hints)
+        rest: Term = (self.names, self.exports, self.stars, self.public, self.imports, self.hints)
         return marshal.dumps(([tuple(symbol) for symbol in self.symbols], *rest, self.packed_uses))
 
     @classmethod

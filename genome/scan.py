@@ -66,6 +66,11 @@ def _walk(project: Project) -> Iterator[tuple[str, os.DirEntry[str]]]:
     git = repository(project)
     tracked = _tracked(git) if git else set()
     rules = git or _ignore_rules(project)
+
+    def is_ignored(path: str) -> bool:
+        # pygit2 takes only valid UTF-8 here, which a file's name need not be.
+        return bool(rules.path_is_ignored(path.encode(errors="replace").decode()))
+
     own_state = {str(user_folder("cache")), str(user_folder("data"))}
     folders = [""]
     while folders:
@@ -81,9 +86,7 @@ def _walk(project: Project) -> Iterator[tuple[str, os.DirEntry[str]]]:
             if entry.name in _NEVER_SOURCE or entry.path in own_state:
                 continue
             if entry.is_dir(follow_symlinks=False):
-                if path in tracked or not rules.path_is_ignored(path + "/"):
+                if path in tracked or not is_ignored(path + "/"):
                     folders.append(path + "/")
-            elif entry.is_file(follow_symlinks=False) and (
-                path in tracked or not rules.path_is_ignored(path)
-            ):
+            elif entry.is_file(follow_symlinks=False) and (path in tracked or not is_ignored(path)):
                 yield path, entry

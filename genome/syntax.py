@@ -70,6 +70,10 @@ class Syntax:
     def text(self, node: Node) -> str:
         return decode(self.source.data[node.start_byte : node.end_byte])
 
+    def end(self, node: Node) -> int:
+        """Where a node's text ends. The grammars count the "\\r" of a line end into a comment."""
+        return node.end_byte - self.source.data.endswith(b"\r", 0, node.end_byte)
+
     def errors(self) -> list[Node]:
         """The outermost places that the grammar could not read."""
         found, pending = [], [self.root]

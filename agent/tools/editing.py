@@ -63,8 +63,9 @@ class Edit(Tool):
             return "The batch changes nothing."
         if outcome := await workspace.submit(changes):
             # What earlier batches left behind has been said.
-            latest = replace(outcome.changes, mentions=changes.mentions)
-            return await describe(replace(outcome, changes=latest), workspace)
+            names = {renamed.old for renamed in changes.renames}
+            latest = tuple(each for each in outcome.mentions if each.name in names)
+            return await describe(replace(outcome, mentions=latest), workspace)
         return "That took back the refused changes. Nothing is waiting in the draft."
 
 

@@ -23,14 +23,13 @@ async def describe(outcome: Outcome, workspace: Workspace) -> str:
         if rest := errors[_MAX_ERRORS:]:
             where = listed(sorted({each.path for each in rest}), 10)
             lines.append(f"[{len(rest)} more in {where}: the next verdict lists them]")
-    mentions = tuple(each for each in outcome.changes.mentions if not is_secret(each.path))
     remarks = replace(
         outcome,
         new_errors=(),
         # What went unchecked can wait for the verdict that accepts the draft.
         notes=() if outcome.verdict == "failed" else outcome.notes,
         new_warnings=tuple(each for each in outcome.new_warnings if not is_secret(each.path)),
-        changes=replace(outcome.changes, mentions=mentions),
+        mentions=tuple(each for each in outcome.mentions if not is_secret(each.path)),
     )
     lines += [clipped(line, 400) for line in remarks.explain(limit=8).split("\n")[1:]]
     return "\n".join([*lines, _what_now(outcome, kept=bool(workspace.refused))])

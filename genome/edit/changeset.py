@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from difflib import unified_diff
 from io import BytesIO
-from typing import Literal
+from typing import NamedTuple
 
 from empryo.genome.snapshot import Overlays
 from empryo.genome.source import decode
@@ -18,23 +18,17 @@ class Change:
     after: bytes | None
 
 
-@dataclass(frozen=True)
-class Mention:
-    """A place where a renamed symbol's old name still stands."""
-
-    path: str
-    line: int
-    name: str
-    kind: Literal["text", "doubtful"]
-    """`text` is a comment, string or document; `doubtful` is code that may mean the symbol."""
+class Renamed(NamedTuple):
+    old: str
+    new: str
+    is_member: bool
 
 
 @dataclass(frozen=True)
 class ChangeSet:
     files: Mapping[str, Change] = field(default_factory=dict)
-    renames: tuple[tuple[str, str], ...] = ()
-    """Old and new names, so that an old error is known again under a new name."""
-    mentions: tuple[Mention, ...] = ()
+    renames: tuple[Renamed, ...] = ()
+    """So that an old error is known again under a new name, and leftovers can be listed."""
 
     def __bool__(self) -> bool:
         return bool(self.files)
@@ -49,7 +43,7 @@ class ChangeSet:
         for path, change in later.files.items():
             merged[path] = Change(merged.get(path, change).before, change.after)
         files = {path: each for path, each in sorted(merged.items()) if each.before != each.after}
-        return ChangeSet(files, self.renames + later.renames, self.mentions + later.mentions)
+        return ChangeSet(files, self.renames + later.renames)
 
     def inverse(self) -> "ChangeSet":
         return ChangeSet({path: Change(c.after, c.before) for path, c in self.files.items()})

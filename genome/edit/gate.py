@@ -8,6 +8,7 @@ from empryo.genome.derive import with_overlays
 from empryo.genome.edit import own_checks
 from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.edit.checker import Checker, Checkers, Diagnostic, NoAnswer, Question, Report
+from empryo.genome.edit.mentions import find_mentions
 from empryo.genome.edit.novelty import new_diagnostics
 from empryo.genome.edit.outcome import Outcome, Verdict
 from empryo.genome.edit.reach import Reach, reach
@@ -96,7 +97,8 @@ async def _ask(
         answers.failures.append(f"{checker.name} gave no answer: {error}")
     except TimeoutError:
         answers.failures.append(
-            f"{checker.name} did not answer within {timeout:g} s. Try again, or raise `timeout` under [gate]."
+            f"{checker.name} did not answer within {timeout:g} s. "
+            "Try again, or raise `timeout` under [gate] in the settings."
         )
     else:
         blind = {path: reason for report in reports for path, reason in report.blind.items()}
@@ -123,7 +125,9 @@ def _conclude(
     unseen = affected.certain - answers.seen
     found += own_checks.new_syntax_errors(changes, unseen)
     found += own_checks.lost_definitions(before, after, changes, unseen)
-    found += own_checks.doubtful_uses(changes)
+    found += own_checks.broken_data_files(changes)
+    mentions = [each for renamed in changes.renames for each in find_mentions(after, renamed)]
+    found += own_checks.doubtful_uses(mentions)
     found = sorted(dict.fromkeys(found), key=lambda each: (each.path, each.line))
     errors = tuple(each for each in found if each.severity == "error")
     warnings = tuple(each for each in found if each.severity == "warning")
@@ -146,6 +150,7 @@ def _conclude(
         new_warnings=warnings,
         checkers=tuple(sorted(answers.checkers)),
         unchecked=tuple(unchecked),
+        mentions=tuple(dict.fromkeys(mentions)),
         notes=(
             *answers.failures,
             *_unchecked_notes(unchecked),
@@ -169,6 +174,7 @@ def _import_notes(reports: list[Report], changes: ChangeSet, new: list[Diagnosti
     first = min(old, key=lambda each: (each.path not in changes.files, each.path, each.line))
     where = f"{first.path}:{first.line}: {first.message.splitlines()[0]}"
     return [
-        f"{counted(len(old), 'import')} did not resolve even before this change, so what comes from "
-        f"them is not checked (first {where}). Install the project's dependencies to close the gap."
+        f"{counted(len(old), 'import')} did not resolve even before this change, so what "
+        f"comes from there is not checked (first at {where}). Installing the project's "
+        "dependencies may close the gap."
     ]

@@ -167,7 +167,8 @@ class Journal:
                 if isinstance(error, OSError):
                     raise _cannot_write(error) from error
                 raise
-            _sync_folder(self._folder)
+            with suppress(OSError):  # The files are whole and recorded; failing now would be a lie.
+                _sync_folder(self._folder)
 
     def _roll_back(self, file: Path, record: _Record) -> None:
         undoing = file.suffix == ".undoing"

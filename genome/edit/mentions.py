@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from empryo.genome.edit.changeset import Mention
+from empryo.genome.edit.changeset import Renamed
+from empryo.genome.edit.outcome import Mention
 from empryo.genome.errors import BadInput
 from empryo.genome.extract.parallel import MAX_FILE_BYTES, skip_reason
 from empryo.genome.graph import Genome
@@ -19,13 +20,14 @@ MAX_MENTIONS = 200
 _TEXT_NODES = ("comment", "string_content", "string_fragment", "jsx_text")
 
 
-def find_mentions(genome: Genome, name: str, *, member: bool) -> list[Mention]:
+def find_mentions(genome: Genome, renamed: Renamed) -> list[Mention]:
+    name = renamed.old
     word = re.compile(rb"(?<![\w$])%s(?![\w$])" % re.escape(encode(name)))
     sources = list(_holding(genome, encode(name)))
     evaluator = Evaluator(genome)
     doubtful = (
         Mention(source.path, line, name, "doubtful")
-        for source in (sources if member else ())
+        for source in (sources if renamed.is_member else ())
         for line in _unknown_receivers(evaluator, source, name)
     )
     text = (Mention(s.path, line, name, "text") for s in sources for line in _in_text(s, word))

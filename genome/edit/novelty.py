@@ -22,7 +22,7 @@ def new_diagnostics(
     """Each old diagnostic excuses at most one, so a second copy of an old error is new."""
 
     def unrenamed(text: str) -> str:
-        for was, name in reversed(changes.renames):
+        for was, name, _ in reversed(changes.renames):
             text = re.sub(rf"(?<![\w$]){re.escape(name)}(?![\w$])", was, text)
         return text
 
@@ -32,8 +32,8 @@ def new_diagnostics(
 
     @cache
     def old_lines(path: str) -> dict[int, int]:
-        sides = (LINE_END.split(source(genome, path).data) for genome in (before, after))
-        blocks = SequenceMatcher(None, *sides).get_matching_blocks()
+        was, lines = (LINE_END.split(source(genome, path).data) for genome in (before, after))
+        blocks = SequenceMatcher(None, was, lines).get_matching_blocks()
         return {b + n + 1: a + n + 1 for a, b, size in blocks for n in range(size)}
 
     def same_line(genome: Genome, each: Diagnostic) -> Hashable:

@@ -11,6 +11,17 @@ Verdict = Literal["passed", "failed", "unchecked", "inconclusive"]
 
 
 @dataclass(frozen=True)
+class Mention:
+    """A place where a renamed symbol's old name still stands."""
+
+    path: str
+    line: int
+    name: str
+    kind: Literal["text", "doubtful"]
+    """`text` is a comment, string or document; `doubtful` is code that may mean the symbol."""
+
+
+@dataclass(frozen=True)
 class Outcome:
     changes: ChangeSet
     verdict: Verdict
@@ -21,6 +32,7 @@ class Outcome:
     new_warnings: tuple[Diagnostic, ...] = ()
     checkers: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()
+    mentions: tuple[Mention, ...] = ()
     notes: tuple[str, ...] = ()
     """Sentences on what was not checked and why, with the next step."""
 
@@ -46,7 +58,7 @@ class Outcome:
 
     def explain(self, limit: int = 20) -> str:
         """The verdict and its reasons as plain text, with at most `limit` entries of each kind."""
-        left = [mention for mention in self.changes.mentions if mention.kind == "text"]
+        left = [mention for mention in self.mentions if mention.kind == "text"]
         groups = (
             [str(error) for error in self.new_errors],
             [f"warning: {warning}" for warning in self.new_warnings],
@@ -71,5 +83,5 @@ class Outcome:
             "files": list(self.changes.files),
             "diff": self.changes.diff(),
             "notes": list(self.notes),
-            "mentions": [asdict(mention) for mention in self.changes.mentions],
+            "mentions": [asdict(mention) for mention in self.mentions],
         }

@@ -1,10 +1,12 @@
 """What the genome can tell by itself, for files that no checker sees."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
+from empryo.genome.data_files import syntax_error
 from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.edit.checker import Diagnostic
+from empryo.genome.edit.outcome import Mention
 from empryo.genome.graph import Genome
 from empryo.genome.languages import language_of
 from empryo.genome.resolve.evaluate import MISSING, Evaluator
@@ -27,6 +29,14 @@ def new_syntax_errors(changes: ChangeSet, paths: Collection[str]) -> Iterator[Di
                 fresh = next((node for node in errors if now.text(node) not in known), errors[-1])
                 line = now.source.line_of(fresh.start_byte)
                 yield Diagnostic(path, line, "This does not parse.", "syntax", "tree-sitter")
+
+
+def broken_data_files(changes: ChangeSet) -> Iterator[Diagnostic]:
+    """A checker given settings that do not parse carries on with its defaults, and says nothing."""
+    for path, change in changes.files.items():
+        found = syntax_error(path, change.after) if change.after else None
+        if found and not (change.before and syntax_error(path, change.before)):
+            yield Diagnostic(path, found[0], f"This does not parse: {found[1]}", "syntax", "genome")
 
 
 def lost_definitions(
@@ -62,8 +72,8 @@ def lost_definitions(
                         )
 
 
-def doubtful_uses(changes: ChangeSet) -> Iterator[Diagnostic]:
-    for each in changes.mentions:
+def doubtful_uses(mentions: Iterable[Mention]) -> Iterator[Diagnostic]:
+    for each in mentions:
         if each.kind == "doubtful":
             message = f".{each.name} was left as it is: its receiver's type is unknown. Check it."
             yield Diagnostic(each.path, each.line, message, "doubtful-use", "genome", "warning")

@@ -3,8 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from empryo.genome.edit.changeset import ChangeSet
-from empryo.genome.edit.mentions import find_mentions
+from empryo.genome.edit.changeset import ChangeSet, Renamed
 from empryo.genome.edit.staging import Splice, Staging, encoded_for
 from empryo.genome.errors import BadInput
 from empryo.genome.facts import Symbol
@@ -42,9 +41,8 @@ def rename(staging: Staging, symbol: Symbol, name: str, from_checker: Iterable[L
     member = is_member(before, symbol)
     checked = set(from_checker)
     defined = (before.symbol_at(*location) for location in checked)
-    seeds = {
-        (hit.symbol.path, hit.symbol.qualified) for hit in defined if hit and hit.symbol.name == old
-    }
+    namesakes = {hit.symbol for hit in defined if hit and hit.symbol.name == old}
+    seeds = {(each.path, each.qualified) for each in namesakes if is_member(before, each)}
     group = _group(before, {(symbol.path, symbol.qualified), *seeds})
 
     places: dict[str, dict[int, str]] = defaultdict(dict)
@@ -65,7 +63,7 @@ def rename(staging: Staging, symbol: Symbol, name: str, from_checker: Iterable[L
     after = staging.genome
     renamed = {(path, qualified.removesuffix(old) + name) for path, qualified in group}
     _require_same_meaning(before, after, group, renamed, name, member)
-    staging.record(ChangeSet({}, ((old, name),), tuple(find_mentions(after, old, member=member))))
+    staging.record(ChangeSet(renames=(Renamed(old, name, member),)))
 
 
 def _group(genome: Genome, seeds: set[Key]) -> set[Key]:

@@ -132,7 +132,7 @@ def replace_body(place: Place, code: bytes) -> Splice:
 
     colon = next(child for child in reversed(place.definition.node.children) if child.type == ":")
     start = place.end_of_line(colon.end_byte) or colon.end_byte
-    end = place.end_of_line(body.end_byte) or body.end_byte
+    end = place.end_of_line(place.syntax.end(body)) or place.syntax.end(body)
     doc = docstring(body)
     if doc and not docstring(parse_fragment(new, place.syntax.language).root):
         if own_line:

@@ -96,7 +96,7 @@ def _extent(place: Place) -> tuple[int, int]:
     start = min(place.definition.start, statement.start_byte)
     if place.is_grouped and starts_line(place.source, start):
         start = min((node.start_byte for node in place.syntax.comments_above(start)), default=start)
-    return start, max(place.definition.end, statement.end_byte)
+    return start, max(place.definition.end, place.syntax.end(statement))
 
 
 def _has_neighbours(place: Place, start: int, end: int) -> tuple[bool, bool]:

@@ -47,11 +47,7 @@ class Definition:
 
 
 def origins_of(match: Match) -> list[Origin]:
-    return [
-        (form, match[form][0])  # type: ignore[misc]
-        for form in ("type", "value", "each", "bound")
-        if form in match
-    ]
+    return [(form, match[form][0]) for form in ("type", "value", "each", "bound") if form in match]
 
 
 def find_definitions(syntax: Syntax, scopes: Scopes, taken: set[int]) -> list[Definition]:
@@ -115,7 +111,7 @@ def _measure(syntax: Syntax, definition: Definition) -> None:
             break
         layers.append(statement := parent)
     definition.statement = statement
-    definition.end = statement.end_byte
+    definition.end = syntax.end(statement)
 
     decorators = [
         child for layer in layers for child in layer.children if child.type == "decorator"

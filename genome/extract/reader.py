@@ -322,6 +322,8 @@ class Reader:
             start, end = node.byte_range
             if start not in claimed:
                 term, is_reference = terms.name(decode(data[start:end]), start)
+                # `cls()` and `super()` run a constructor without naming it.
+                is_reference |= end in self._called and term[0] in ("alias", "super")
                 if is_reference and self._context.at(start) != "import":
                     self._use(term, node)
         self._read_quoted_types()

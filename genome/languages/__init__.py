@@ -5,6 +5,8 @@ import re
 from empryo.genome.languages import python, typescript
 from empryo.genome.languages.profile import Family, Language
 
+__all__ = ["Family", "Language"]
+
 LANGUAGES: tuple[Language, ...] = (*python.LANGUAGES, *typescript.LANGUAGES)
 FAMILIES: tuple[Family, ...] = (python.FAMILY, typescript.FAMILY)
 

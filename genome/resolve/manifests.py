@@ -1,19 +1,13 @@
 """Read `tsconfig.json` and `package.json` for what they say about modules."""
 
-import json
 import posixpath
-import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+from empryo.genome.data_files import read_json
 from empryo.genome.resolve.modules import ancestors
 from empryo.genome.snapshot import Snapshot
-from empryo.genome.source import decode
-
-_STRING = r'("(?:\\.|[^"\\])*")'
-_COMMENT = re.compile(_STRING + r"|//[^\r\n]*|/\*.*?\*/|\ufeff", re.DOTALL)
-_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
 
 
 def join(folder: str, path: str) -> str:
@@ -52,11 +46,10 @@ class Manifests:
     def _json(self, path: str) -> dict[str, Any]:
         if path not in self._read:
             data = self._snapshot.read(path) if path in self._snapshot.paths else None
-            text = _TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", decode(data or b"{}")))
             try:
-                self._read[path] = _table(json.loads(text))
-            except (ValueError, RecursionError):
-                # The checker reports a broken manifest; here it only maps nothing.
+                self._read[path] = _table(read_json(data or b"{}"))
+            except ValueError:
+                # A broken manifest maps nothing, and the gate then checks all that imports by name.
                 self._read[path] = {}
         return self._read[path]
 

@@ -19,7 +19,7 @@ _BUG = 70
 def _app() -> App:
     app = App(
         name="empryo",
-        help="Know the code as a graph, edit symbols, and land nothing that brings a new type error.",
+        help="Read code as a graph, edit symbols, and land nothing that brings a type error.",
         version_flags=[],
         default_parameter=Parameter(negative=()),
     )

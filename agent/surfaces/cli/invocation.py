@@ -6,8 +6,9 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -15,6 +16,9 @@ from empryo.agent.engine import Engine
 from empryo.agent.surfaces.terminal import say
 from empryo.genome.graph import Genome
 from empryo.genome.index import Progress
+
+if TYPE_CHECKING:
+    from rich.progress import Progress as Bar
 
 _QUIET_SECONDS = 0.5
 
@@ -48,20 +52,20 @@ def print_json(result: Mapping[str, object]) -> None:
 @contextmanager
 def _progress_bar() -> Iterator[Progress | None]:
     """Shown only at a terminal, and only once the work turns out to be long."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    began, bars = time.monotonic(), []
+    began = time.monotonic()
     with ExitStack() as stack:
 
+        @cache
+        def bar() -> "Bar":
+            from rich.console import Console
+            from rich.progress import Progress as Bar
+
+            shown = stack.enter_context(Bar(console=Console(stderr=True), transient=True))
+            shown.add_task("")
+            return shown
+
         def update(phase: str, done: int, total: int) -> None:
-            if not bars and time.monotonic() - began > _QUIET_SECONDS:
-                from rich.console import Console
-                from rich.progress import Progress as Bar
+            if time.monotonic() - began > _QUIET_SECONDS:
+                bar().update(bar().task_ids[0], description=phase, completed=done, total=total)
 
-                bars.append(stack.enter_context(Bar(console=Console(stderr=True), transient=True)))
-                bars[0].add_task(phase)
-            for bar in bars:
-                bar.update(bar.task_ids[0], description=phase, completed=done, total=total)
-
-        yield update
+        yield update if sys.stderr.isatty() else None

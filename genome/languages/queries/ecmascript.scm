@@ -101,6 +101,7 @@
 ; Expressions
 
 [(identifier) (shorthand_property_identifier)] @use
+(call_expression function: (super) @use)
 (member_expression object: (_) @receiver property: (_) @name) @member
 (call_expression function: (_) @callee) @call
 (new_expression constructor: (_) @callee) @call

@@ -1,0 +1,44 @@
+import pytest
+
+from empryo.agent.config import load_settings, trust
+from empryo.genome.errors import BadInput
+from empryo.genome.project import Project
+
+
+def test_the_project_overrides_the_user(write, isolated):
+    (isolated / "config.toml").write_text(
+        '[gate]\ntimeout = 5\n[roles]\nbrain = "a/b"\nspark = "a/c"\n'
+    )
+    root = write({".empryo.toml": b'\xef\xbb\xbf[roles]\r\nbrain = "x/y"'})
+    settings, warnings = load_settings(Project(root))
+    assert (settings.gate.timeout, settings.roles.brain, settings.roles.spark) == (5, "x/y", "a/c")
+    assert warnings == []
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("[gate]\ntimeot = 1", "gate.timeot. Did you mean timeout?"),
+        ("[servers.mine]\ncomand = []", "servers.mine.comand. Did you mean command?"),
+        ("[languages.pyton]\nservers = []", "Did you mean python?"),
+        ('[gate]\ntimeout = "1"', "gate.timeout"),
+        ("[gate", "line 1"),
+    ],
+)
+def test_a_mistake_names_the_file_and_the_key(text, named, write):
+    with pytest.raises(BadInput, match=r"\.empryo\.toml") as refusal:
+        load_settings(Project(write({".empryo.toml": text + "\n"})))
+    assert named in refusal.value.message
+
+
+def test_a_projects_programs_need_trust_again_when_they_change(write):
+    text = '[servers.mine]\ncommand = ["one"]\n[languages.python]\nservers = ["mine"]\n'
+    project = Project(write({".empryo.toml": text}))
+    settings, warnings = load_settings(project)
+    assert (settings.servers, settings.languages) == ({}, {})
+    assert "empryo trust" in warnings[0]
+    trust(project)
+    settings, warnings = load_settings(project)
+    assert (settings.servers["mine"].command, warnings) == (["one"], [])
+    write({".empryo.toml": text.replace("one", "two")})
+    assert load_settings(project)[0].servers == {}

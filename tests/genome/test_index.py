@@ -1,0 +1,195 @@
+import os
+import random
+import subprocess
+
+import pytest
+
+from empryo.genome.extract import parallel
+from empryo.genome.impact import impact_of_target
+from empryo.genome.index import Index
+from empryo.genome.map import repo_map
+from empryo.genome.project import Project
+from tests.genome.cases import genome_of
+
+
+def git(root, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    subprocess.run(["git", *identity, *arguments], cwd=root, check=True, capture_output=True)
+
+
+def commit(write, files):
+    root = write(files)
+    git(root, "init")
+    git(root, "add", "-A")
+    git(root, "commit", "-m", "Change")
+
+
+def graph(genome):
+    return {path: (genome.symbols(path), genome.links(path)) for path in genome.files}
+
+
+def test_only_what_changed_is_parsed_again(write):
+    root = write({"a.py": "def f(): ...\n", "b.py": "from a import f\n", "c.ts": "let x\n"})
+    assert [genome_of(root).parsed, genome_of(root).parsed] == [3, 0]
+    (root / "b.py").touch()
+    assert genome_of(root).parsed == 0
+    write({"a.py": "def g(): ...\n"})
+    genome = genome_of(root)
+    assert (genome.parsed, [symbol.name for symbol in genome.symbols("a.py")]) == (1, ["g"])
+    assert sorted(os.listdir(root)) == ["a.py", "b.py", "c.ts"]
+
+
+PYTHON = [
+    "from {m} import {n}",
+    "from {m} import *",
+    "from . import {s}",
+    "import {m}\n{m}.{n}().go()",
+    "class {n}({k}):\n    def go(self) -> {k}: ...",
+    "class {n}({k}): ...",
+    "{n} = {k}()",
+    "def use(x: {n}, y):\n    x.go().go(), y.go()",
+]
+TYPESCRIPT = [
+    "import {{ {n} }} from './{s}'",
+    "export * from './{s}'",
+    "export class {n} extends {k} {{ go(): {k} {{}} }}",
+    "export const {n} = new {k}()",
+    "{n}.go().go()",
+]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_incremental_equals_cold(seed, root, monkeypatch, tmp_path):
+    chance = random.Random(seed)
+    paths = ["a.py", "b.py", "p/__init__.py", "p/a.py", "p/b.py", "a.ts", "b.ts", "b/index.ts"]
+    index, overlays = Index(Project(root)), {}
+    for step in range(25):
+        path = chance.choice(paths)
+        lines = [
+            chance.choice(PYTHON if path.endswith("py") else TYPESCRIPT).format(
+                m=chance.choice(["a", "b", "p", "p.a", "p.b"]),
+                s=chance.choice("ab"),
+                n=chance.choice("XYZ"),
+                k=chance.choice("XYZ"),
+            )
+            for _ in range(5)
+        ]
+        data = None if chance.random() < 0.15 else "\n".join(lines).encode()
+        overlays.pop(path, None)
+        (root / path).parent.mkdir(exist_ok=True)
+        if chance.random() < 0.3:
+            overlays[path] = data
+        elif data is None:
+            (root / path).unlink(missing_ok=True)
+        else:
+            (root / path).write_bytes(data)
+        warm = index.current(overlays)
+        with monkeypatch.context() as fresh:
+            fresh.setenv("EMPRYO_HOME", str(tmp_path / f"cold{step}"))
+            assert graph(warm) == graph(genome_of(root, overlays))
+
+
+def test_many_processes_give_the_same_genome(write, monkeypatch, tmp_path):
+    root = write(
+        {f"m{n}.py": f"from m{n - 1} import f{n - 1}\ndef f{n}(): ...\n" for n in range(40)}
+    )
+    alone = graph(genome_of(root))
+    monkeypatch.setenv("EMPRYO_HOME", str(tmp_path / "other"))
+    monkeypatch.setattr(parallel, "_PARALLEL_BYTES", 0)
+    assert graph(genome_of(root)) == alone
+
+
+@pytest.mark.parametrize("versioned", [True, False])
+def test_ignore_rules_are_gits(versioned, write):
+    files = ["a.py", "build/b.py", "sub/c.py", "sub/keep.py", "node_modules/d.js", "env/e.py"]
+    root = write(dict.fromkeys([*files, "env/pyvenv.cfg"], ""))
+    write({".gitignore": "build/\n", "sub/.gitignore": "*.py\n!keep.py\n"})
+    if versioned:
+        git(root, "init")
+        git(root, "add", "-f", "build/b.py")
+    assert genome_of(root).files == ["a.py", *["build/b.py"] * versioned, "sub/keep.py"]
+
+
+def test_odd_files_are_read_or_skipped_with_a_reason(write):
+    odd = ["sp ace.py", "ünï.py", "a::b.py", os.fsdecode(b"\xff.py")]
+    root = write(dict.fromkeys(odd, "def f(): ...\n"))
+    write(
+        {"mac.py": b"def f():\r    pass\rdef g():\r    f()\r", "wide.py": "x = 1".encode("utf-16")}
+    )
+    write({"huge.py": b"#\n" * 1_000_001, "min.js": b"a();" * 6000})
+    os.mkfifo(root / "pipe.py")
+    genome = genome_of(root)
+    assert genome.files == sorted([*odd, "mac.py"])
+    assert [each.line for each in genome.references(genome.named("mac.py", "f")[0])] == [4]
+    assert genome.summary().skipped == {
+        "huge.py": "larger than 2 MB",
+        "min.js": "minified",
+        "wide.py": "binary, or UTF-16: save it as UTF-8",
+    }
+
+
+def test_a_damaged_cache_is_rebuilt(write):
+    root = write({"a.py": "def f(): ...\n"})
+    genome_of(root)
+    for file in Project(root).state("cache").glob("genome-*"):
+        file.write_bytes(b"not a database" * 100)
+    assert genome_of(root).parsed == 1
+
+
+CHAIN = {
+    "core.py": "def low(): ...\ndef other(): ...\nclass Base:\n    def run(self): ...\n",
+    "mid.py": "from core import *\ndef mid(): low()\nclass Sub(Base):\n    def run(self): mid()\n",
+    "aside.py": "from core import other\nother()\n",
+    "top.py": "from core import Base\ndef top(x: Base): x.run()\n",
+    "tests/test_top.py": "from top import top\ndef test_it(): top(1)\n",
+}
+
+
+def test_impact_goes_through_symbols_and_overrides(write):
+    genome = genome_of(write(CHAIN))
+    radius = impact_of_target(genome, "low")[1]
+    assert (radius.label, radius.direct) == ("low", ["mid.py::mid"])
+    assert radius.files == ["mid.py", "top.py", "tests/test_top.py"]
+    assert radius.tests == ["tests/test_top.py"]
+    assert impact_of_target(genome, "test_it")[1].label == "none"
+    assert "aside.py" in impact_of_target(genome, "core.py")[1].direct
+
+
+@pytest.mark.parametrize(
+    ("users", "label"), [(2, "low"), (3, "medium"), (9, "medium"), (10, "high")]
+)
+def test_label_thresholds(users, label, write):
+    root = write(
+        {"a.py": "def f(): ...\n"} | {f"u{n}.py": "import a\na.f()\n" for n in range(users)}
+    )
+    assert impact_of_target(genome_of(root), "f")[1].label == label
+
+
+def test_cochange_follows_renames_and_ignores_bulk_commits(write, root):
+    commit(write, {"old.py": "def f(): ...\n" + "# filler\n" * 9, "notes.md": "1"})
+    commit(write, {"old.py": "def f(): pass\n" + "# filler\n" * 9, "notes.md": "2"})
+    git(root, "mv", "old.py", "new.py")
+    commit(write, {})
+    commit(write, {"new.py": "def f(): 1\n"} | {f"bulk{n}.txt": "" for n in range(40)})
+    assert impact_of_target(genome_of(root), "f")[1].cochange == [("notes.md", 2)]
+
+
+def test_map_ranks_fits_its_budget_and_follows_a_focus(write):
+    genome = genome_of(write(CHAIN | {"invoice.py": "def round_tax(amount): ...\n"}))
+    assert repo_map(genome).files[0] == "core.py"
+    assert "class Base:\n    def run(self):" in repo_map(genome).text
+    assert repo_map(genome, "the tax is rounded wrongly").files[0] == "invoice.py"
+    assert repo_map(genome, "aside.py").files[0] == "aside.py"
+    for tokens in (1, 10, 40):
+        assert len(repo_map(genome, tokens=tokens).text) <= 4 * tokens
+
+
+def test_history_lifts_a_file_that_changes_with_an_important_one(write, root):
+    commit(write, CHAIN | {"y.py": "", "z.py": ""})
+    files = repo_map(genome_of(root)).files
+    assert files.index("y.py") < files.index("z.py")
+    for n in range(6):
+        commit(write, {"core.py": CHAIN["core.py"] + f"# {n}\n", "z.py": f"# {n}\n"})
+    result = repo_map(genome_of(root))
+    assert result.uses_history
+    assert result.files.index("z.py") < result.files.index("y.py")

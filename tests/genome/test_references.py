@@ -1,0 +1,62 @@
+"""Each case in `references/` marks lines with `<- target`, or `<~ target` for a likely use.
+
+A target that is marked anywhere in a case must be used on exactly its marked lines.
+"""
+
+import re
+from collections import defaultdict
+
+import pytest
+
+from empryo.genome.address import locate_entity
+from tests.genome.cases import genome_of, load
+
+
+@pytest.mark.parametrize("case", load("references"))
+def test_case(case, write):
+    genome = genome_of(write({path: text.encode() for path, text in case.items()}))
+    expected = defaultdict(set)
+    for path, text in case.items():
+        for number, line in enumerate(text.splitlines(), 1):
+            for arrow, target in re.findall(r"<([-~]) (\S+)", line):
+                expected[target].add((path, number, "resolved" if arrow == "-" else "likely"))
+    assert expected
+    for target, places in expected.items():
+        found = genome.references(locate_entity(genome, target))
+        assert {(each.path, each.line, each.certainty) for each in found} == places, target
+
+
+def test_kinds_and_owners(write):
+    code = """
+        from lib import T
+        @T
+        class A(T):
+            def m(self, x: T):
+                return T(T)
+    """
+    genome = genome_of(write({"lib.py": "class T:\n    def m(self): ...\n", "a.py": code}))
+    assert [(r.line, r.kind, r.owner) for r in genome.references(locate_entity(genome, "T"))] == [
+        (1, "import", None),
+        (2, "decorator", "a.py::A"),
+        (3, "inherit", "a.py::A"),
+        (4, "type", "a.py::A.m"),
+        (5, "call", "a.py::A.m"),
+        (5, "value", "a.py::A.m"),
+    ]
+    assert [r.kind for r in genome.references(locate_entity(genome, "T.m"))] == ["override"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "x = " + "(" * 3000 + "f" + ")" * 3000,
+        "x = f" + ".a()" * 3000,
+        "x0 = f()\n" + "".join(f"x{n + 1} = x{n}.a or x{n}.b\n" for n in range(500)),
+        "def g():\n x0 = f()\n" + "".join(f" x{n + 1} = x{n}.a or x{n}.b\n" for n in range(500)),
+        "class A(B): x = f\nclass B(A): ...\na = b\nb = a\na.x, A().y",
+    ],
+    ids=["nesting", "chain", "branching globals", "branching locals", "cycles"],
+)
+def test_extreme_code_does_not_stop_the_index(code, write):
+    genome = genome_of(write({"a.py": f"def f(): ...\n{code}\n"}))
+    assert len(genome.references(locate_entity(genome, "f"))) == 1
