@@ -18,12 +18,12 @@ def summary(symbol: Symbol, reach: Impact, *, markdown: bool = True) -> str:
     blocks = [f"{quote(symbol.qualified)} · {strong}blast radius: {reach.label}{strong} · {extent}"]
     partners = [f"{quote(p.path)} ({counted(p.commits, 'commit')})" for p in reach.cochange]
     for heading, items in (
-        ("Direct users", [*map(quote, reach.direct)]),
-        ("Tests that reach it", [*map(quote, reach.tests)]),
-        ("Files that change with it", partners),
+        (f"Direct users ({len(reach.direct)})", [*map(quote, reach.direct)]),
+        (f"Tests that reach it ({len(reach.tests)})", [*map(quote, reach.tests)]),
+        ("Files that change with it", partners[:_SHOWN_IN_A_HOVER]),
     ):
         if items:
-            blocks.append(_section(f"{heading} ({len(items)}):", items, _SHOWN_IN_A_HOVER))
+            blocks.append(_section(f"{heading}:", items, _SHOWN_IN_A_HOVER))
         elif reach.files and heading.startswith("Tests"):
             blocks.append("No test reaches it.")
     return "\n\n".join(blocks)

@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from itertools import count
 from typing import Any, TypeVar
 
@@ -16,7 +17,6 @@ from pygls.lsp.server import LanguageServer
 from empryo.genome.edit.outcome import Outcome
 from empryo.genome.errors import EmpryoError
 from empryo.genome.source import decode
-from empryo.genome.wording import listed
 from empryo.lsp_server.text import from_editor
 
 T = TypeVar("T")
@@ -34,6 +34,7 @@ class Editor:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._cancellable: dict[types.ProgressToken, asyncio.Task[Any]] = {}
         self._tokens = count(1)
+        self._notes_told: set[str] = set()
 
     @property
     def encoding(self) -> str:
@@ -53,10 +54,12 @@ class Editor:
 
     def tell_caveats(self, outcome: Outcome, lead: str) -> bool:
         """Say what an accepted edit leaves for the user to look at, if anything."""
+        if outcome.verdict == "passed":
+            # Such notes are about the project, and would interrupt every edit made in it.
+            news = tuple(note for note in outcome.notes if note not in self._notes_told)
+            self._notes_told.update(news)
+            outcome = replace(outcome, notes=news)
         lines = outcome.explain(limit=5).split("\n")
-        doubtful = [f"{m.path}:{m.line}" for m in outcome.changes.mentions if m.kind == "doubtful"]
-        if doubtful:
-            lines.append(f"Left as they are, but may mean the renamed symbol: {listed(doubtful)}")
         if outcome.verdict == "passed" and len(lines) == 1:
             return False
         self.tell(f"{lead} " + "\n".join(lines), types.MessageType.Warning)

@@ -78,6 +78,8 @@ async def land(
 
 
 def refusal(outcome: Outcome) -> str:
+    if outcome.verdict == "failed":
+        outcome = replace(outcome, notes=())  # What went unchecked is beside the point here.
     return f"Empryo refused the edit, and nothing was changed. The check {outcome.explain(limit=8)}"
 
 

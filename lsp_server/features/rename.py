@@ -23,7 +23,11 @@ async def rename(workspace: Workspace, params: types.RenameParams) -> types.Work
     batch = {"ops": [{"op": "rename", "target": hit.symbol.target, "name": params.new_name}]}
     async with workspace.editor.progress_if_slow(f"Checking the rename of {hit.symbol.name}"):
         editing = await workspace.editing()
-        changes = await editing.stage(document.genome, batch)
+        try:
+            changes = await editing.stage(document.genome, batch)
+        except BadInput as error:
+            # The user wrote no batch.
+            raise BadInput(error.code, error.message.removeprefix("ops[0]: ")) from error
         outcome = await editing.judge(document.genome, changes)
         outcome, edit = await fresh_edit(workspace, outcome, document.genome.snapshot)
     if edit is None:

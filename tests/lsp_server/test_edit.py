@@ -124,3 +124,12 @@ async def test_an_editor_that_reports_nothing_is_believed_until_it_does(editor):
         "cart.py",
         "pricing.py",
     ]
+
+
+async def test_a_note_about_the_project_is_told_once(editor):
+    editor.type("pricing.py", "import absent\n" + PRICING)
+    await editor.edit(ADD_TAX, PASS_TAX)
+    assert "absent" in await editor.message()
+    outcome = await editor.edit({"op": "set_body", "target": "net", "code": "return tax"})
+    assert "absent" in outcome["notes"][0]
+    assert await editor.message() == "Changed 1 file. The check passed: no new errors from ty."

@@ -132,6 +132,19 @@ def test_files_are_saved_with_only_the_edit_changed(shop, write, neovim):
     assert tree(shop) == expected
 
 
+def test_an_edit_that_fails_at_its_last_step_is_taken_back(shop, neovim):
+    before = tree(shop)
+    create = {"op": "write_file", "path": "new.py", "content": "B = 2\n"}
+    ops = [ADD_TAX, PASS_TAX, create, {"op": "delete_file", "path": "test_cart.py"}]
+    said = neovim(f"""
+        vim.fs.rm = function() error('read-only folder', 0) end
+        edit(open('pricing.py', 'net'), vim.json.decode([==[{json.dumps(ops)}]==]))
+        return message()
+    """)
+    assert "read-only folder" in said
+    assert tree(shop) == before
+
+
 def test_an_unknown_editor_is_told_what_to_do():
     with pytest.raises(BadInput, match=r"Did you mean neovim.*empryo-lsp"):
         snippet("neovin")

@@ -43,7 +43,7 @@ async def test_prepare_refusal_and_mentions(editor):
     assert await prepare("cart.py", "return") is None
     with pytest.raises(JsonRpcException, match="Put the cursor on one"):
         await editor.rename("cart.py", "return", "x")
-    with pytest.raises(JsonRpcException, match="total"):
+    with pytest.raises(JsonRpcException, match=r"^The name total is already taken"):
         await editor.rename("cart.py", "net(100)", "total")
 
     edit = await editor.rename("pricing.py", "net", "gross")
@@ -72,3 +72,12 @@ async def test_a_rename_that_breaks_a_protocol_names_the_break(write, start):
     editor.open("box.py")
     with pytest.raises(JsonRpcException, match=r"(?s)refused.*use\.py:8: "):
         await editor.rename("box.py", "size", "volume")
+
+
+async def test_a_doubtful_use_is_told(write, start):
+    box = "class Box:\n    def girth(self) -> int:\n        return 1\n"
+    write({"box.py": box, "use.py": "def measure(thing):\n    return thing.girth()\n"})
+    editor = await start()
+    editor.open("box.py")
+    assert editor.apply(await editor.rename("box.py", "girth", "width"))
+    assert "use.py:2: " in await editor.message()
