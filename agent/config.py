@@ -81,7 +81,7 @@ def _read(file: Path) -> dict[str, Any]:
     from pydantic import ValidationError
 
     from empryo.agent.settings import Settings
-    from empryo.genome.languages import LANGUAGES
+    from empryo.genome.languages import SOURCE
 
     try:
         table = tomllib.loads(file.read_text("utf-8-sig"))
@@ -100,7 +100,7 @@ def _read(file: Path) -> dict[str, Any]:
         raise BadInput(
             "bad_settings", f"{file} cannot be read as UTF-8 TOML: {error}. Correct it."
         ) from error
-    known = [language.name for language in LANGUAGES]
+    known = list(SOURCE)
     for name in table.get("languages", {}).keys() - known:
         raise _unknown_key(file, ("languages", name), known)
     return table

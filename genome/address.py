@@ -7,11 +7,12 @@ from typing import NamedTuple
 from empryo.genome.errors import BadInput, did_you_mean
 from empryo.genome.facts import Symbol
 from empryo.genome.graph import Genome
-from empryo.genome.languages import LANGUAGES, language_of
+from empryo.genome.languages import document_of, language_of
 from empryo.genome.source import Source, decode, digest
 from empryo.genome.wording import listed
 
 _LINE = re.compile(r"(?P<path>.+):(?P<line>[0-9]{1,9})", re.DOTALL)
+_ORDINAL = re.compile(r"@[0-9]+$")
 _FORMS = "Write a target as path::Class.method, path:line, or a name."
 
 
@@ -28,9 +29,10 @@ def source_file(genome: Genome, path: str) -> str:
         return path
     if not (entry or path in genome.snapshot.paths or genome.snapshot.read(path) is not None):
         raise genome.snapshot.no_such_file(path)
+    if document_of(path):
+        return path
     if language_of(path) is None:
-        known = ", ".join(language.name for language in LANGUAGES)
-        why = f"Empryo reads symbols in {known} only"
+        why = "Empryo does not read its language"
     else:
         why = f"it is {entry.skipped if entry else 'ignored by git, or in a dependency folder'}"
     raise BadInput(
@@ -88,10 +90,13 @@ def _matches(genome: Genome, target: str) -> list[Symbol]:
     if not target.strip():
         raise BadInput("bad_target", f"The target is empty. {_FORMS}")
     if "::" in target:
-        path, _, name = target.rpartition("::")
+        # A path may hold `::`, and so may a name.
+        splits = [(target[: at.start()], target[at.end() :]) for at in re.finditer("::", target)]
+        path, name = next((each for each in splits if each[0] in genome.snapshot.paths), splits[0])
         path = source_file(genome, path)
         symbols = genome.symbols(path)
         found = _called(name, symbols, whole=True) or _called(name, symbols, whole=False)
+        found = [symbol for symbol in found if symbol.kind != "declaration"] or found
         known = [each for symbol in symbols for each in (symbol.qualified, symbol.name)]
         problem = f"{path} has no symbol {name}.{did_you_mean(name, known)} Its outline lists them."
     elif at_line := _LINE.fullmatch(target):
@@ -114,17 +119,19 @@ def _matches(genome: Genome, target: str) -> list[Symbol]:
 
 
 def _called(name: str, symbols: tuple[Symbol, ...], *, whole: bool) -> list[Symbol]:
-    spelled = attrgetter("address" if "@" in name else "qualified")
+    spelled = attrgetter("address" if _ORDINAL.search(name) else "qualified")
     if whole:
         return [symbol for symbol in symbols if spelled(symbol) == name]
     return [symbol for symbol in symbols if f".{spelled(symbol)}".endswith(f".{name}")]
 
 
 def _by_name(genome: Genome, name: str) -> list[Symbol]:
-    ending = name.partition("@")[0] + "\n"
+    ending = _ORDINAL.sub("", name) + "\n"
     files = (path for path in genome.files if ending in genome.entries[path].defines)
     found = [each for path in files for each in _called(name, genome.symbols(path), whole=False)]
-    return [symbol for symbol in found if not symbol.implicit] or found
+    return [
+        symbol for symbol in found if not symbol.implicit and symbol.kind != "declaration"
+    ] or found
 
 
 def _at_line(genome: Genome, path: str, line: int) -> list[Symbol]:

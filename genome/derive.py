@@ -8,10 +8,11 @@ from empryo.genome.errors import BadInput
 from empryo.genome.extract.parallel import MAX_FILE_BYTES, Extracted, extract_all, skip_reason
 from empryo.genome.facts import Facts
 from empryo.genome.graph import Genome
-from empryo.genome.languages import FAMILIES, language_of
-from empryo.genome.resolve.evaluate import Evaluator
+from empryo.genome.languages import families_in, language_of
+from empryo.genome.modules.base import ancestors
+from empryo.genome.modules.packages import lookup_keys, package_of
+from empryo.genome.resolve.evaluate import LAYOUT, Evaluator
 from empryo.genome.resolve.link import link
-from empryo.genome.resolve.modules import ancestors
 from empryo.genome.snapshot import Overlays, Snapshot, Stamp, read_file
 from empryo.genome.source import Source, digest, encode
 from empryo.genome.store import Entry
@@ -27,8 +28,11 @@ def with_overlays(genome: Genome, overlays: Overlays) -> Genome:
 def derive(genome: Genome, snapshot: Snapshot, progress: Progress | None = None) -> Genome:
     """The result is the same as indexing `snapshot` from nothing."""
     old = genome.entries
+    settings = [family.settings for family in families_in(snapshot.paths)]
     stamps = {
-        path: _stamp(snapshot, path) for path in snapshot.paths if path in old or _matters(path)
+        path: _stamp(snapshot, path)
+        for path in snapshot.paths
+        if language_of(path) or any(pattern.search(path) for pattern in settings)
     }
     changed = sorted(path for path in stamps if path not in old or old[path].stamp != stamps[path])
     if not changed and len(stamps) == len(old):
@@ -49,7 +53,8 @@ def derive(genome: Genome, snapshot: Snapshot, progress: Progress | None = None)
 
     came_or_went = old.keys() ^ entries.keys()
     reread = {path for path in changed if not entries[path].links_key and entries[path].facts_key}
-    relocate = came_or_went or not all(map(language_of, changed))
+    moved = any(path in old and entries[path].package != old[path].package for path in changed)
+    relocate = came_or_went or moved or not all(map(language_of, changed))
     for path in new.files if relocate else reread:
         modules = new.modules(path)
         imports = {name: modules.locate(path, name) for name in entries[path].imports}
@@ -61,9 +66,18 @@ def derive(genome: Genome, snapshot: Snapshot, progress: Progress | None = None)
     }
     stale.update(
         path
-        for path, entry in entries.items()
-        if path in old and (entry.surface, entry.imports) != (old[path].surface, old[path].imports)
+        for path in (new.files if relocate else ())
+        if path in old and entries[path].imports != old[path].imports
     )
+    stale.update(
+        path
+        for path in changed
+        if path in old
+        and (entries[path].surface, entries[path].imports) != (old[path].surface, old[path].imports)
+    )
+    for path in [*stale]:
+        stale.update(*(lookup_keys(side[path]) for side in (old, entries) if path in side))
+    stale.update([LAYOUT] if relocate else [])
     relink = [
         path
         for path in new.files
@@ -76,10 +90,6 @@ def derive(genome: Genome, snapshot: Snapshot, progress: Progress | None = None)
         for key in cache.keys() - live:
             del cache[key]
     return replace(new, parsed=parsed)
-
-
-def _matters(path: str) -> bool:
-    return bool(language_of(path)) or any(family.settings.search(path) for family in FAMILIES)
 
 
 def _stamp(snapshot: Snapshot, path: str) -> Stamp:
@@ -103,6 +113,8 @@ def _read(
             facts_key=key,
             surface=extracted.surface or facts.surface(),
             defines="".join(f"{symbol.qualified}\n" for symbol in facts.symbols),
+            package=package_of(path, facts.package),
+            extends=tuple(facts.extends),
             hints=facts.hints,
             imports=dict.fromkeys(facts.imports, ""),
         )

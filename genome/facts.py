@@ -19,6 +19,7 @@ Term = tuple[Any, ...]
 | `("module", specifier)`    | an imported module                                    |
 | `("fixture", n)`           | what a test runner passes for the parameter `n`       |
 | `("member", term, n)`      | `term.n`                                              |
+| `("within", qualified, term, n)` | the member `n` of that type if it has one, else `term` |
 | `("keyword", term, n)`     | `n` in `term(n=...)`                                  |
 | `("alias", term)`          | `term`, reached under a name that is not its own      |
 | `("call", term)`           | `term(...)`                                           |
@@ -38,14 +39,18 @@ UseKind = Literal["call", "value", "type", "import", "inherit", "decorator", "ov
 Use = tuple[int, int, UseKind]
 """The start and end of a name, and what is done with it."""
 
-TYPE_KINDS = frozenset({"class", "interface", "enum"})
-CALLABLE_KINDS = frozenset({"function", "method", "constructor"})
+TYPE_KINDS = frozenset({"class", "interface", "enum", "struct", "trait"})
+CALLABLE_KINDS = frozenset({"function", "method", "constructor", "declaration", "macro"})
+
+Extension = tuple[Term, tuple[Term, ...]]
+"""A type that a file adds members to, and the bases that it adds."""
 
 
 class Symbol(NamedTuple):
     path: str
     qualified: str
     """Dotted through its parents."""
+    name: str
     kind: str
     line: int
     """The line of its name."""
@@ -65,12 +70,8 @@ class Symbol(NamedTuple):
     bases: tuple[Term, ...]
 
     @property
-    def name(self) -> str:
-        return self.qualified.rpartition(".")[2]
-
-    @property
     def parent(self) -> str:
-        return self.qualified.rpartition(".")[0]
+        return self.qualified[: max(len(self.qualified) - len(self.name) - 1, 0)]
 
     @property
     def address(self) -> str:
@@ -96,14 +97,18 @@ class Symbol(NamedTuple):
 class Facts:
     symbols: tuple[Symbol, ...]
     """In source order, parents before their members."""
+    package: str
+    """The package or module that it declares itself part of."""
     names: Mapping[str, Term]
     """What each top-level name is bound to."""
     exports: Mapping[str, Term]
     """What an importer gets for each name."""
-    stars: tuple[str, ...]
-    """Modules whose names are all passed on."""
+    stars: tuple[Term, ...]
+    """Modules and types whose names all come in, and are passed on."""
     public: tuple[str, ...] | None
     """The names that a star import takes, where the file lists them."""
+    extends: Mapping[str, Extension]
+    """By the qualified name under which the added members stand in this file."""
     imports: tuple[str, ...]
     """Every module specifier."""
     hints: tuple[str, ...]
@@ -138,11 +143,14 @@ class Facts:
     def surface(self) -> str:
         """A digest of all that other files can depend on. Moving code does not change it."""
         symbols = [(s.qualified, s.kind, s.value, s.bases) for s in self.symbols]
-        return digest(ascii((symbols, self.names, self.exports, self.stars, self.public)).encode())
+        return digest(ascii((symbols, self._tables())).encode())
+
+    def _tables(self) -> Term:
+        return (self.package, self.names, self.exports, self.stars, self.public, self.extends)
 
     def pack(self) -> bytes:
-        rest: Term = (self.names, self.exports, self.stars, self.public, self.imports, self.hints)
-        return marshal.dumps(([tuple(symbol) for symbol in self.symbols], *rest, self.packed_uses))
+        symbols = [tuple(symbol) for symbol in self.symbols]
+        return marshal.dumps((symbols, *self._tables(), self.imports, self.hints, self.packed_uses))
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Facts":

@@ -8,11 +8,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from empryo.genome.facts import Facts, Symbol, UseKind
-from empryo.genome.languages import family_of, is_test, language_of, python
+from empryo.genome.extract.parallel import MAX_FILE_BYTES
+from empryo.genome.facts import TYPE_KINDS, Facts, Symbol, UseKind
+from empryo.genome.languages import document_of, family_of, is_test, language_of
+from empryo.genome.modules.base import BaseModules, modules_for
+from empryo.genome.modules.packages import Packages
 from empryo.genome.resolve.link import Links, Site
-from empryo.genome.resolve.modules import Modules, modules_for
 from empryo.genome.snapshot import Snapshot
+from empryo.genome.source import Source
 from empryo.genome.store import Entry, Store
 
 
@@ -64,7 +67,7 @@ class Genome:
     """How many files had to be parsed to get here from the genome before."""
     loaded_facts: dict[str, Facts] = field(default_factory=dict)
     loaded_links: dict[str, Links] = field(default_factory=dict)
-    _modules: dict[str, Modules] = field(default_factory=dict)
+    _modules: dict[str, BaseModules] = field(default_factory=dict)
     _users: dict[str, list[str]] = field(default_factory=dict)
     _incoming: dict[str, dict[str, list[tuple[str, list[Site]]]]] = field(default_factory=dict)
 
@@ -78,6 +81,13 @@ class Genome:
     def files(self) -> list[str]:
         """The source files that were read."""
         return sorted(path for path, entry in self.entries.items() if entry.facts_key)
+
+    @cached_property
+    def packages(self) -> Packages:
+        return Packages(self.entries)
+
+    def package(self, path: str) -> str:
+        return self.entries[path].package
 
     def facts(self, path: str) -> Facts | None:
         entry = self.entries.get(path)
@@ -97,19 +107,30 @@ class Genome:
     def imports(self, path: str) -> Mapping[str, str]:
         return self.entries[path].imports
 
-    def modules(self, path: str) -> Modules:
-        family = python.FAMILY if path.endswith("/") else family_of(path)
+    def modules(self, path: str) -> BaseModules:
+        family = family_of(f"{path}.py" if path.endswith("/") else path)
         if family.name not in self._modules:
-            self._modules[family.name] = modules_for(family, self.snapshot)
+            self._modules[family.name] = modules_for(family, self.snapshot, self.packages)
         return self._modules[family.name]
 
     def symbols(self, path: str) -> tuple[Symbol, ...]:
         facts = self.facts(path)
-        return facts.symbols if facts else ()
+        return facts.symbols if facts else self._document_symbols(path)
+
+    def _document_symbols(self, path: str) -> tuple[Symbol, ...]:
+        language = document_of(path)
+        data = self.snapshot.read(path) if language else None
+        if language is None or data is None or len(data) > MAX_FILE_BYTES:
+            return ()
+        from empryo.genome.extract.reader import Reader
+        from empryo.genome.syntax import Syntax
+
+        return Reader(Syntax(Source(path, data), language)).facts().symbols
 
     def named(self, path: str, qualified: str) -> list[Symbol]:
-        facts = self.facts(path)
-        return facts.by_name.get(qualified, []) if facts else []
+        if facts := self.facts(path):
+            return facts.by_name.get(qualified, [])
+        return [symbol for symbol in self.symbols(path) if symbol.qualified == qualified]
 
     def outline(self, path: str) -> list[Symbol]:
         return [symbol for symbol in self.symbols(path) if not symbol.implicit]
@@ -133,8 +154,7 @@ class Genome:
             for symbol in self.named(file, qualified)[:1]
         ]
         # A call names both a class and its constructor: the class is what is written.
-        constructors = family_of(path).constructors if hits else frozenset()
-        return min(hits, key=lambda hit: hit.symbol.name in constructors, default=None)
+        return min(hits, key=lambda hit: hit.symbol.kind not in TYPE_KINDS, default=None)
 
     def find(self, query: str) -> list[Symbol]:
         """Exact names, then those that differ in case, begin with or hold the query."""

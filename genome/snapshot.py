@@ -41,6 +41,10 @@ class Snapshot:
             self._seen.setdefault(path, read_file(self.project, path))
         return self._seen[path]
 
+    def rewritten_since(self, earlier: "Snapshot", path: str) -> bool:
+        """By the file's times and size. A stamp's last item only says that it is very new."""
+        return self.disk.get(path, ())[:-1] != earlier.disk.get(path, ())[:-1]
+
     def source(self, path: str) -> Source:
         data = self.read(path)
         if data is None:

@@ -37,6 +37,9 @@ class Entry(NamedTuple):
     surface: str = ""
     defines: str = ""
     """Its qualified names, a line each."""
+    package: str = ""
+    """The key of the package that it belongs to."""
+    extends: tuple[str, ...] = ()
     hints: tuple[str, ...] = ()
     imports: Mapping[str, str] = {}
     """Each specifier, and the module that it was resolved to or nothing."""

@@ -25,10 +25,10 @@ def _grammar(name: str) -> tree_sitter.Language:
 
 
 @cache
-def _query(language: Language) -> tree_sitter.Query:
+def _query(grammar: str, names: tuple[str, ...]) -> tree_sitter.Query:
     folder = files("empryo.genome.languages") / "queries"
-    text = "\n".join((folder / f"{name}.scm").read_text("utf-8") for name in language.queries)
-    return tree_sitter.Query(_grammar(language.grammar), text)
+    text = "\n".join((folder / f"{name}.scm").read_text("utf-8") for name in names)
+    return tree_sitter.Query(_grammar(grammar), text)
 
 
 class Syntax:
@@ -38,12 +38,14 @@ class Syntax:
         self.family = language.family
         # The grammars end lines at "\n" only. The swap keeps every offset.
         data = _LONE_CARRIAGE_RETURN.sub(b"\n", source.data)
+        data = language.mask(data) if language.mask else data
         self.root = tree_sitter.Parser(_grammar(language.grammar)).parse(data).root_node
 
     @cached_property
     def _by_pattern(self) -> list[list[Match]]:
         grouped: dict[int, list[Match]] = defaultdict(list)
-        for pattern, match in tree_sitter.QueryCursor(_query(self.language)).matches(self.root):
+        query = _query(self.language.grammar, self.language.queries)
+        for pattern, match in tree_sitter.QueryCursor(query).matches(self.root):
             grouped[pattern].append(match)
         return list(grouped.values())
 
@@ -70,9 +72,16 @@ class Syntax:
     def text(self, node: Node) -> str:
         return decode(self.source.data[node.start_byte : node.end_byte])
 
+    def specifier(self, node: Node) -> str:
+        """The name of a module or a key, without the quotes or brackets around it."""
+        return " ".join(self.text(node).split()).strip("\"'`<>")
+
     def end(self, node: Node) -> int:
-        """Where a node's text ends. The grammars count the "\\r" of a line end into a comment."""
-        return node.end_byte - self.source.data.endswith(b"\r", 0, node.end_byte)
+        """Where a node's text ends. Grammars count line ends into comments and into sections."""
+        start, end = node.byte_range
+        while end > start and self.source.data[end - 1] in b"\r\n":
+            end -= 1
+        return end
 
     def errors(self) -> list[Node]:
         """The outermost places that the grammar could not read."""
@@ -94,7 +103,7 @@ class Syntax:
             source.line_of(node.end_byte - 1): node
             for node in (match["comment"][0] for match in self.matches("comment"))
             if not source.data[source.line_start(node.start_byte) : node.start_byte].strip()
-            and not source.data[node.end_byte : source.line_end(node.end_byte - 1)].strip()
+            and not source.data[self.end(node) : source.line_end(self.end(node))].strip()
         }
 
     def comments_above(self, offset: int) -> Iterator[Node]:

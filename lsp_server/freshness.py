@@ -8,7 +8,7 @@ from lsprotocol import types
 from empryo.genome.edit.changeset import Change, ChangeSet
 from empryo.genome.edit.outcome import Outcome
 from empryo.genome.errors import BadInput
-from empryo.genome.languages import FAMILIES, is_source
+from empryo.genome.languages import families_in, is_source
 from empryo.genome.snapshot import Snapshot
 from empryo.genome.wording import listed
 from empryo.lsp_server.text import presented_like, same_text
@@ -71,11 +71,10 @@ def _rebased(changes: ChangeSet, texts: dict[str, bytes | None]) -> ChangeSet:
 
 def _same_to_a_checker(then: Snapshot, now: Snapshot) -> bool:
     overlaid = then.overlays.keys() | now.overlays.keys()
-    # Only a stamp's last item differs between two looks at a file that was just written.
     rewritten = {
         path
         for path in (then.disk.keys() | now.disk.keys()) - overlaid
-        if then.disk.get(path, ())[:-1] != now.disk.get(path, ())[:-1]
+        if now.rewritten_since(then, path)
     }
     retyped = {
         path
@@ -83,7 +82,8 @@ def _same_to_a_checker(then: Snapshot, now: Snapshot) -> bool:
         if not same_text(then.read(path), now.read(path))
         or (path not in then.overlays and then.disk.get(path) != now.disk.get(path))
     }
+    families = families_in(now.paths)
     return not any(
-        is_source(path) or any(family.settings.search(path) for family in FAMILIES)
+        is_source(path) or any(family.settings.search(path) for family in families)
         for path in rewritten | retyped
     )

@@ -19,7 +19,7 @@ from empryo.genome.edit.siblings import insert_sibling, remove_definition
 from empryo.genome.edit.staging import Staging, encoded_for
 from empryo.genome.errors import BadInput
 from empryo.genome.facts import Symbol
-from empryo.genome.languages import language_of
+from empryo.genome.languages import SOURCE, language_named, language_of
 from empryo.genome.source import LINE_END, Source
 
 
@@ -30,6 +30,10 @@ class Operation(BaseModel):
     @classmethod
     def summary(cls) -> str:
         return " ".join(inspect.cleandoc(cls.__doc__ or "").split())
+
+    @classmethod
+    def languages(cls) -> list[str]:
+        return list(SOURCE)
 
     @classmethod
     def arguments(cls) -> str:
@@ -54,8 +58,21 @@ class SymbolOperation(Operation):
     target: str
     expect: str | None = None
 
+    @classmethod
+    def languages(cls) -> list[str]:
+        return [name for name in SOURCE if language_named(name).family.frames]
+
+    def editable(self, staging: Staging, symbol: Symbol) -> Symbol:
+        language = language_of(symbol.path)
+        if not (language and language.family.frames):
+            raise BadInput(
+                "not_applicable",
+                f"{self.op} does not apply to the language of {symbol.path}. Use replace_text.",
+            )
+        return _expected(staging, symbol, self.expect)
+
     def place(self, staging: Staging) -> Place:
-        symbol = _expected(staging, locate(staging.genome, self.target), self.expect)
+        symbol = self.editable(staging, locate(staging.genome, self.target))
         return Place.of(symbol, staging.snapshot.source(symbol.path))
 
 
@@ -141,7 +158,7 @@ class Rename(SymbolOperation):
 
     async def run(self, staging: Staging) -> None:
         genome = await asyncio.to_thread(lambda: staging.genome)
-        symbol = _expected(staging, locate_entity(genome, self.target), self.expect)
+        symbol = self.editable(staging, locate_entity(genome, self.target))
         member = rename.is_member(genome, symbol)
         rename.check_name(symbol, self.name, member=member)
         if self.name != symbol.name:

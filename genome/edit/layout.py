@@ -6,6 +6,7 @@ import warnings
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 from tree_sitter import Node
@@ -45,7 +46,7 @@ def docstring(block: Node) -> Node | None:
 
 
 def parse_fragment(code: bytes, language: Language, frame: Frame = NO_FRAME) -> Syntax:
-    return Syntax(Source("", frame[0] + code + frame[1]), language)
+    return Syntax(Source("", frame[0] + code + frame[1]), replace(language, mask=None))
 
 
 def fit(code: bytes, syntax: Syntax, indent: bytes, frame: Frame = NO_FRAME) -> bytes:

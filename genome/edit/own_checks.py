@@ -62,7 +62,7 @@ def lost_definitions(
                 message = f"{old_imports[specifier]} is gone, but it is still imported here."
                 yield Diagnostic(path, line, message, "missing-module", "genome")
         for term, uses in facts.uses()[0].items() if gone else ():
-            if term[0] in ("name", "member") and term[-1] in gone:
+            if term[0] in ("name", "member", "within") and term[-1] in gone:
                 was_missing = before.facts(path) and was.evaluate(path, term) == (MISSING,)
                 if now.evaluate(path, term) == (MISSING,) and not was_missing:
                     message = f"{term[-1]} is gone, but it is still used here."

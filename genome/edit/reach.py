@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 
 from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.graph import Genome
-from empryo.genome.languages import FAMILIES, family_of, is_source, language_of
-from empryo.genome.resolve.modules import ANYTHING, EVERYONE
+from empryo.genome.languages import families_in, family_of, is_source, language_of
+from empryo.genome.modules.base import ANYTHING, EVERYONE
 from empryo.genome.source import encode
 
 
@@ -64,7 +64,7 @@ def reach(before: Genome, after: Genome, changes: ChangeSet) -> Reach:
     possible = _closure(changed, maybe_affected)
     certain = _closure(changed, importers.__getitem__)
     old_settings: dict[str, bytes | None] = {}
-    for family in FAMILIES:
+    for family in families_in(sources):
         members = {path for path in sources if family_of(path) is family}
         for path, change in changes.files.items():
             if family.settings.search(path):
@@ -98,9 +98,9 @@ def _closure(start: set[str], neighbours: Callable[[str], Iterable[str]]) -> set
 
 
 def _embedding(genome: Genome, affected: set[str]) -> set[str]:
-    """Components, such as `.vue` files, that name an affected module."""
+    """Components, such as `.astro` files, that name an affected module."""
     found: set[str] = set()
-    for family in FAMILIES:
+    for family in families_in(affected):
         paths = [PurePosixPath(path) for path in affected if family_of(path) is family]
         names = {encode(p.parent.name if p.stem == "index" else p.stem) for p in paths}
         for path in genome.snapshot.paths if names else ():

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from tree_sitter import Node
 
 from empryo.genome.extract.scopes import Origin, Scope, Scopes
+from empryo.genome.modules.packages import dotted
 from empryo.genome.syntax import Match, Syntax, slot
 
 
@@ -14,6 +15,8 @@ from empryo.genome.syntax import Match, Syntax, slot
 class Definition:
     kind: str
     name: Node
+    text: str
+    """Of its name."""
     node: Node
     match: Match
     scope: Scope
@@ -42,6 +45,11 @@ class Definition:
         return min(part.start_byte for part in parts)
 
     @property
+    def container(self) -> Node | None:
+        """The type that it is a member of, where it is written outside that type."""
+        return slot(self.match, "container")
+
+    @property
     def body(self) -> Node | None:
         return self.inner.body if self.inner else None
 
@@ -63,21 +71,25 @@ def find_definitions(syntax: Syntax, scopes: Scopes, taken: set[int]) -> list[De
         scope = own.parent if own and own.parent else scopes.at(offset)
         if offset in hoisted:
             scope = scope.nearest("function", "namespace")
-        name = syntax.text(match["name"][0])
+        name = syntax.specifier(match["name"][0])
+        name = dotted(name) if kind == "extension" else name
         if offset in taken or name in scope.outer_names:
             continue
         held = scopes.opened_by(slot(match, "type" if kind == "type" else "value"))
         inner = next((each for each in (held, own) if each and each.kind != "block"), None)
-        definition = Definition(kind, match["name"][0], node, match, scope, inner)
+        definition = Definition(kind, match["name"][0], name, node, match, scope, inner)
         definition.kind = _kind(syntax, definition, name)
         definition.origins = origins_of(match)
         found.append(definition)
-        is_local = definition.kind in ("variable", "type") and scope.kind == "function"
+        is_local = definition.kind in ("variable", "constant", "type") and scope.kind == "function"
         if scope.owner is None or is_local:
             continue
-        definition.qualified = f"{scope.owner}.{name}" if scope.owner else name
+        owner = scope.owner
+        if container := definition.container:
+            owner = ".".join(filter(None, (owner, dotted(syntax.text(container)))))
+        definition.qualified = f"{owner}.{name}" if owner else name
         if inner:
-            inner.owner = definition.qualified
+            inner.owner, inner.member_of = definition.qualified, owner if container else None
         _measure(syntax, definition)
         previous = latest.get(scope)
         if previous and previous.is_overload and previous.qualified == definition.qualified:
@@ -95,7 +107,7 @@ def _kind(syntax: Syntax, definition: Definition, name: str) -> str:
         return "property"
     if kind in ("variable", "field") and inner and inner.kind in ("function", "class"):
         kind = inner.kind
-    if definition.scope.kind != "class":
+    if definition.scope.kind != "class" and not definition.container:
         return kind
     if kind in ("function", "method"):
         return "constructor" if name == "constructor" in syntax.family.constructors else "method"
@@ -113,16 +125,15 @@ def _measure(syntax: Syntax, definition: Definition) -> None:
     definition.statement = statement
     definition.end = syntax.end(statement)
 
-    decorators = [
-        child for layer in layers for child in layer.children if child.type == "decorator"
-    ]
-    if family.braces and definition.scope.kind == "class":
-        # In a class body these grammars put decorators and terminators beside the member.
+    types = family.decorators
+    decorators = [child for layer in layers for child in layer.children if child.type in types]
+    if family.braces:
+        # Many grammars put decorators and terminators beside a definition, not inside it.
         before = statement.prev_sibling
-        while before and before.type in ("decorator", "comment"):
-            decorators += [before] if before.type == "decorator" else []
+        while before and (before.type in types or "comment" in before.type):
+            decorators += [before] if before.type in types else []
             before = before.prev_sibling
-        if (after := statement.next_sibling) and after.type == ";":
+        if (after := statement.next_sibling) and after.type == ";" and not _in_list(statement):
             definition.end = after.end_byte
     definition.decorators = sorted(decorators, key=lambda node: node.start_byte)
 
@@ -143,9 +154,14 @@ def _measure(syntax: Syntax, definition: Definition) -> None:
                 break
 
 
+def _in_list(node: Node) -> bool:
+    """Whether it is the last of several declarators, whose terminator is the statement's."""
+    return bool((before := node.prev_sibling) and before.type == ",")
+
+
 def _heads_file(comment: Node) -> bool:
     before = comment.prev_sibling
-    while before and before.type in ("comment", "hash_bang_line"):
+    while before and ("comment" in before.type or before.type in ("hash_bang_line", "shebang")):
         before = before.prev_sibling
     return before is None and comment.parent is not None and comment.parent.parent is None
 
@@ -159,7 +175,7 @@ def _implicit_fields(syntax: Syntax, scopes: Scopes, found: list[Definition]) ->
     """Fields that come from `self.x = ...` or from a constructor's parameter."""
     members: dict[tuple[Scope, str], list[Definition]] = defaultdict(list)
     for definition in found:
-        members[definition.scope, syntax.text(definition.name)].append(definition)
+        members[definition.scope, definition.text].append(definition)
     fields = []
     for match in sorted(syntax.matches("field"), key=lambda match: match["name"][0].start_byte):
         name, node, receiver = match["name"][0], match["field"][0], slot(match, "receiver")
@@ -171,7 +187,9 @@ def _implicit_fields(syntax: Syntax, scopes: Scopes, found: list[Definition]) ->
         known = members[owner, syntax.text(name)]
         if not known:
             qualified = f"{owner.owner}.{syntax.text(name)}"
-            known.append(Definition("field", name, node, match, owner, None, qualified))
+            known.append(
+                Definition("field", name, syntax.text(name), node, match, owner, None, qualified)
+            )
             known[0].implicit, known[0].statement, known[0].end = True, node, node.end_byte
             fields += known
         if known[0].kind == "field":

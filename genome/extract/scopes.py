@@ -31,6 +31,8 @@ class Scope:
     type: Node | None = None
     owner: str | None = None
     """The qualified name of its symbol. Definitions in a scope without one are only locals."""
+    member_of: str | None = None
+    """For a function written outside its type, the qualified name of that type."""
     bindings: dict[str, Binding] = field(default_factory=dict)
     outer_names: set[str] = field(default_factory=set)
     """Declared to belong to an enclosing scope."""
@@ -55,7 +57,7 @@ class Scope:
 
 class Scopes:
     def __init__(self, syntax: Syntax) -> None:
-        self._bare_members = syntax.family.bare_members
+        self._bare_members = syntax.family.members == "body"
         self.top = Scope("module", syntax.root, owner="")
         found = [
             Scope(kind, node, body=slot(match, "body"), type=slot(match, "type"))

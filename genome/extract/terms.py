@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from tree_sitter import Node
 
-from empryo.genome.extract.scopes import Binding, Origin, Scopes
+from empryo.genome.extract.scopes import Binding, Origin, Scope, Scopes
 from empryo.genome.facts import LITERAL, UNKNOWN, Term
 from empryo.genome.syntax import Match, Syntax
 
@@ -29,7 +29,13 @@ class Terms:
         self._values: dict[Span, Term] = {}
         self._sizes: dict[int, tuple[Term, int]] = {}
         self._forms: dict[Span, tuple[str, Match]] = {}
-        for form in ("call", "load", "member", "cast", "typeof"):
+        # Where one node is both a member access and its call, the name stands for the access.
+        for match in syntax.matches("member"):
+            self._forms[match["name" if "call" in match else "member"][0].byte_range] = (
+                "member",
+                match,
+            )
+        for form in ("call", "load", "cast", "typeof"):
             self._forms.update((m[form][0].byte_range, (form, m)) for m in syntax.matches(form))
         self._forms.update(
             (m["whole"][0].byte_range, ("quoted", m)) for m in syntax.matches("quoted")
@@ -48,23 +54,38 @@ class Terms:
             return self.bound(binding), binding.is_reference
         if name in self._family.selves and (term := self.enclosing_class(name, offset)):
             return term, False
-        return ("name", name), True
+        term = ("name", name)
+        if self._family.members == "implicit":
+            for owner in self._types_around(offset):
+                term = ("within", owner, term, name)
+        return term, True
+
+    def _types_around(self, offset: int) -> list[str]:
+        """Outermost first."""
+        owners: list[str] = []
+        scope: Scope | None = self._scopes.at(offset)
+        while scope and len(owners) < _MAX_CHOICES:
+            is_type = scope.kind in ("class", "namespace") and offset >= scope.body_start
+            if owner := scope.member_of or (is_type and scope.owner):
+                owners.insert(0, owner)
+            scope = scope.parent
+        return owners
 
     def enclosing_class(self, word: str, offset: int) -> Term | None:
         """What `self`, `this` or the like stands for at `offset`."""
         scope = self._scopes.at(offset).nearest("function", "class")
-        while scope.parent and scope.kind == "function":
+        while scope.parent and scope.kind == "function" and not scope.member_of:
             if scope.parent.kind == "object" and scope.node.type != "arrow_function":
                 return ("symbol", scope.parent.owner) if scope.parent.owner else UNKNOWN
             scope = scope.parent.nearest("function", "class")
-        if scope.kind != "class":
+        if scope.kind != "class" and not scope.member_of:
             return None
-        if not scope.owner:
+        owner, meaning = scope.member_of or scope.owner, self._family.selves[word]
+        if not owner:
             return UNKNOWN
-        meaning = self._family.selves[word]
         if meaning == "super":
-            return ("super", scope.owner)
-        return ("instance" if meaning == "instance" else "alias", ("symbol", scope.owner))
+            return ("super", owner)
+        return ("instance" if meaning == "instance" else "alias", ("symbol", owner))
 
     def bound(self, binding: Binding) -> Term:
         if binding.term is None:
@@ -116,7 +137,7 @@ class Terms:
         if form == "call":
             return self.wrap("call", self.value(match["callee"][0]))
         if form == "load":
-            return ("module", self._syntax.text(match["module"][0]))
+            return ("module", self._syntax.specifier(match["module"][0]))
         if form == "same":
             return self.either(map(self.value, self._parts[span][:_MAX_CHOICES]))
         if form == "cast":

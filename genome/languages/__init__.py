@@ -1,37 +1,103 @@
-"""A language is data: a profile here, and query files in `queries`."""
+"""A language is data: a row here, a profile in a file of its name, and its `queries`."""
 
 import re
+from collections.abc import Iterable
+from functools import cache
+from importlib import import_module
 
-from empryo.genome.languages import python, typescript
 from empryo.genome.languages.profile import Family, Language
 
 __all__ = ["Family", "Language"]
 
-LANGUAGES: tuple[Language, ...] = (*python.LANGUAGES, *typescript.LANGUAGES)
-FAMILIES: tuple[Family, ...] = (python.FAMILY, typescript.FAMILY)
+SOURCE = {
+    "python": ".py .pyi",
+    "typescript": ".ts .mts .cts",
+    "tsx": ".tsx",
+    "javascript": ".js .jsx .mjs .cjs",
+    "vue": ".vue",
+    "svelte": ".svelte",
+    "go": ".go",
+    "rust": ".rs",
+    "java": ".java",
+    "kotlin": ".kt .kts",
+    "scala": ".scala .sc",
+    "c": ".c",
+    "cpp": ".cc .cpp .cxx .h .hh .hpp .hxx",
+    "csharp": ".cs",
+    "objc": ".m",
+    "swift": ".swift",
+    "dart": ".dart",
+    "ruby": ".rb .rake",
+    "php": ".php",
+    "lua": ".lua",
+    "perl": ".pl .pm .t",
+    "r": ".r .R",
+    "julia": ".jl",
+    "bash": ".sh .bash",
+    "powershell": ".ps1 .psm1",
+    "elixir": ".ex .exs",
+    "erlang": ".erl .hrl",
+    "haskell": ".hs",
+    "ocaml": ".ml",
+    "clojure": ".clj .cljs .cljc",
+    "elisp": ".el",
+    "zig": ".zig",
+    "solidity": ".sol",
+    "fortran": ".f90 .f95 .f03 .f08 .F90",
+    "gdscript": ".gd",
+}
+"""Each language in the genome, with its suffixes."""
 
-_BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
+DOCUMENTS = {
+    "json": ".json .jsonc",
+    "yaml": ".yaml .yml",
+    "toml": ".toml",
+    "css": ".css",
+    "html": ".html .htm",
+    "markdown": ".md .markdown",
+}
+"""These have an outline, read when asked for, and are not in the genome."""
 
+_SOURCE_NAMES = {end: name for name, ends in SOURCE.items() for end in ends.split()}
+_DOCUMENT_NAMES = {end: name for name, ends in DOCUMENTS.items() for end in ends.split()}
 _UNREAD_SOURCE = re.compile(
-    r"\.(go|rs|java|kts?|scala|sc|c|h|cc|cpp|cxx|hh|hpp|cs|fs|mm?|swift|dart|rb|php|lua|p[lm]|r|jl"
-    r"|sh|bash|zsh|ps1|psm1|exs?|[eh]rl|hs|mli?|clj[cs]?|el|zig|sol|f|f90|f95|gd|groovy|nim|pyx"
-    r"|pyw|ipynb|vue|svelte|astro|sql|proto)$",
-    re.IGNORECASE,
+    r"\.(fs|mm|mli|zsh|f|for|groovy|nim|pyx|pyw|ipynb|astro|sql|proto)$", re.IGNORECASE
 )
 
 
-def is_source(path: str) -> bool:
-    """Whether this is code, even in a language that Empryo does not read."""
-    return bool(language_of(path) or _UNREAD_SOURCE.search(path))
+@cache
+def language_named(name: str) -> Language:
+    """Profiles are loaded on first use, so a project pays only for the languages that it has."""
+    language: Language = import_module(f"{__name__}.{name}").LANGUAGE
+    return language
+
+
+def suffix_of(path: str) -> str:
+    return path[path.rfind(".") :]
 
 
 def language_of(path: str) -> Language | None:
-    return _BY_SUFFIX.get(path[path.rfind(".") :])
+    name = _SOURCE_NAMES.get(path[path.rfind(".") :])
+    return language_named(name) if name else None
+
+
+def document_of(path: str) -> Language | None:
+    name = _DOCUMENT_NAMES.get(suffix_of(path))
+    return language_named(name) if name else None
 
 
 def family_of(path: str) -> Family:
     """For a path that is known to be source."""
-    return _BY_SUFFIX[path[path.rfind(".") :]].family
+    return language_named(_SOURCE_NAMES[path[path.rfind(".") :]]).family
+
+
+def families_in(paths: Iterable[str]) -> set[Family]:
+    return set(map(family_of, set(map(suffix_of, paths)) & _SOURCE_NAMES.keys()))
+
+
+def is_source(path: str) -> bool:
+    """Whether this is code, even in a language that Empryo does not read."""
+    return bool(suffix_of(path) in _SOURCE_NAMES or _UNREAD_SOURCE.search(path))
 
 
 def is_test(path: str) -> bool:

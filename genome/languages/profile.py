@@ -1,63 +1,109 @@
 """What Empryo has to be told about a language, besides its queries."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 GenericRole = Literal["same", "first", "many", "class", "opaque"]
 Imported = list[tuple[str, str]] | None
 """Pairs of a module and a name taken from it. `None` if the grammar could not read the file."""
 
+NOTHING = re.compile(r"(?!)")
+
+
+class Import(NamedTuple):
+    """An import that a query cannot take apart by itself."""
+
+    module: str | None
+    """Its specifier. With `None`, the first of `names` is looked up in the file instead."""
+    names: Sequence[Node] = ()
+    """Taken from the module, each from the one before. Each is a use."""
+    bind: str = ""
+    """The name that the result gets in the file. With `*`, all of its names come in."""
+
 
 @dataclass(frozen=True, eq=False)
 class Family:
-    """Languages that import one another and share a checker."""
+    """Languages that follow the same rules."""
 
     name: str
-    braces: bool
-    """Blocks have braces. Without them, indentation is syntax."""
-    indent: str
-    """For a file that has no indented line to learn from."""
-    identifier: re.Pattern[str]
-    reserved: frozenset[str]
-    constructors: frozenset[str]
-    selves: Mapping[str, Literal["instance", "class", "super"]]
+
+    # How names are found
+    visibility: Literal["file", "folder", "declared", "project", "linked"] = "file"
+    """Whose top-level names a file sees without importing them: nobody's; those of its folder;
+    those that declare the same `@package`; everyone's; or those of which it sees a declaration."""
+    world: str = ""
+    """Shared by families whose packages are one another's, as on the JVM."""
+    modules: str = ""
+    """The file in `genome.modules` with its own rules for imports, if it has any."""
+    read_import: Callable[[Node], Iterable[Import]] = lambda node: ()
+    """For what the query captures as `@import.custom`."""
+    roots: bool = False
+    """A module can be named without being imported, as in `lists:map` or `crate::a`."""
+    exports_everything: bool = True
+    private: re.Pattern[str] = NOTHING
+    """Names that a star import leaves behind."""
+    members: Literal["receiver", "body", "implicit"] = "receiver"
+    """Where a member can be named alone: nowhere; in the class body only; in its methods too."""
+    selves: Mapping[str, Literal["instance", "class", "super"]] = field(default_factory=dict)
     """Words that stand for the enclosing class."""
-    bare_members: bool
-    """A class body sees its own members without a receiver."""
-    exports_everything: bool
-    wrappers: frozenset[str]
-    """Node types around a definition that belong to it."""
-    literals: frozenset[str]
+    constructors: frozenset[str] = frozenset()
+    """Members that a call of their class runs. One named after its class needs no entry."""
+    identifier: re.Pattern[str] = re.compile(r"[^\W\d]\w*")
+    literals: frozenset[str] = frozenset()
     """Node types whose value has a built-in type."""
-    decorator_kinds: Mapping[str, str]
-    """A decorator's last name, and the kind of definition that it makes."""
-    generics: Mapping[str, GenericRole]
+    generics: Mapping[str, GenericRole] = field(default_factory=dict)
     """A generic type's name, and how its values relate to its arguments."""
-    builtin_members: frozenset[str]
+    builtin_members: frozenset[str] = frozenset()
     """Too common on built-in types to guess from."""
-    pragma: re.Pattern[bytes]
+
+    # What belongs to a definition
+    wrappers: frozenset[str] = frozenset()
+    """Node types around a definition that belong to it."""
+    decorators: frozenset[str] = frozenset({"decorator"})
+    """Node types of decorators and attributes, inside the definition's node or just before it."""
+    decorator_kinds: Mapping[str, str] = field(default_factory=dict)
+    """A decorator's last name, and the kind of definition that it makes."""
+    pragma: re.Pattern[bytes] = re.compile(rb"^#!|(?i:copyright|licen[cs]e)")
     """A comment that speaks of the whole file, and so never belongs to a definition."""
-    tests: re.Pattern[str]
-    fixture_file: str | None
+
+    # Tests
+    tests: re.Pattern[str] = NOTHING
+    fixture_file: str | None = None
     """The file in which a folder's tests find their fixtures."""
-    embedded_in: tuple[str, ...]
-    """Suffixes of files that can import this code, but that Empryo does not read."""
-    settings: re.Pattern[str]
+
+    # Checking
+    settings: re.Pattern[str] = NOTHING
     """Paths of files that can change how every source file is resolved or checked."""
-    is_checker_setting: Callable[[str, bytes], bool]
+    is_checker_setting: Callable[[str, bytes], bool] = lambda path, data: False
     """Whether a file of `settings`, with this content, can loosen a checker."""
-    hints: Callable[[bytes, Imported], Iterable[str]]
+    hints: Callable[[bytes, Imported], Iterable[str]] = lambda data, imported: ()
     """`Facts.hints`, from a file's bytes and the names that it imports."""
-    frames: Mapping[str, tuple[bytes, bytes]]
-    """By a container's node type, what to put around its members so that they parse alone."""
+    embedded_in: tuple[str, ...] = ()
+    """Suffixes of files that can import this code, but that Empryo does not read."""
+
+    # Editing
+    frames: Mapping[str, tuple[bytes, bytes]] = field(default_factory=dict)
+    """By a container's node type, what to put around its members so that they parse alone.
+    Without any, the operations on symbols do not apply."""
+    braces: bool = True
+    """Blocks have braces. Without them, indentation is syntax."""
+    indent: str = "    "
+    """For a file that has no indented line to learn from."""
+    reserved: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)
 class Language:
     name: str
-    suffixes: tuple[str, ...]
     grammar: str
     queries: tuple[str, ...]
     family: Family
+    mask: Callable[[bytes], bytes] | None = None
+    """Blanks out what the grammar should not see, keeping every offset and line."""

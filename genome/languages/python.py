@@ -23,13 +23,12 @@ _COLLECTIONS = """list List set Set frozenset FrozenSet tuple Tuple deque Deque 
 FAMILY = Family(
     name="python",
     braces=False,
-    indent="    ",
-    identifier=re.compile(r"[^\W\d]\w*"),
     reserved=frozenset(keyword.kwlist),
     constructors=frozenset({"__init__", "__new__", "__post_init__"}),
     selves={"self": "instance", "cls": "class", "super": "super", "Self": "class"},
-    bare_members=True,
-    exports_everything=True,
+    members="body",
+    modules="python",
+    private=re.compile("_"),
     wrappers=frozenset({"decorated_definition", "expression_statement"}),
     literals=frozenset(
         """string concatenated_string integer float true false list dictionary set tuple
@@ -55,7 +54,6 @@ FAMILY = Family(
     ),
     tests=re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests)\.py$"),
     fixture_file="conftest.py",
-    embedded_in=(),
     settings=re.compile(
         r"(^|/)(pyproject\.toml|ty\.toml|pyrightconfig\.json|setup\.cfg|\.python-version"
         r"|py\.typed|(__builtins__|builtins)\.pyi)$"
@@ -65,4 +63,4 @@ FAMILY = Family(
     frames={"module": (b"", b""), "block": (b"", b"")},
 )
 
-LANGUAGES = (Language("python", (".py", ".pyi"), "python", ("python",), FAMILY),)
+LANGUAGE = Language("python", "python", ("python",), FAMILY)

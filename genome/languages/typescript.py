@@ -44,13 +44,12 @@ _COLLECTIONS = "Array ReadonlyArray Set ReadonlySet Iterable AsyncIterable Gener
 
 FAMILY = Family(
     name="typescript",
-    braces=True,
     indent="  ",
     identifier=re.compile(r"#?(?!\d)[\w$]+"),
     reserved=frozenset(_RESERVED.split()),
     constructors=frozenset({"constructor"}),
     selves={"this": "instance", "super": "super"},
-    bare_members=False,
+    modules="typescript",
     exports_everything=False,
     wrappers=frozenset(
         {
@@ -62,7 +61,6 @@ FAMILY = Family(
         }
     ),
     literals=frozenset({"string", "template_string", "number", "true", "false", "array", "regex"}),
-    decorator_kinds={},
     generics={
         **dict.fromkeys(_COLLECTIONS.split(), "many"),
         **dict.fromkeys(("Promise", "Readonly", "Partial", "Required", "NonNullable"), "same"),
@@ -74,8 +72,7 @@ FAMILY = Family(
         rb"|eslint-disable(?!-)|#(end)?region|(?i:copyright|licen[cs]e)"
     ),
     tests=re.compile(r"[._](test|spec)\.[cm]?[jt]sx?$|(^|/)__tests__/|(^|/)test/[^/]*$"),
-    fixture_file=None,
-    embedded_in=(".vue", ".svelte", ".astro"),
+    embedded_in=(".astro",),
     settings=re.compile(r"\.json$"),
     is_checker_setting=_is_checker_setting,
     hints=_hints,
@@ -90,16 +87,4 @@ FAMILY = Family(
     },
 )
 
-LANGUAGES = (
-    Language(
-        "typescript", (".ts", ".mts", ".cts"), "typescript", ("ecmascript", "typescript"), FAMILY
-    ),
-    Language("tsx", (".tsx",), "tsx", ("ecmascript", "typescript", "jsx"), FAMILY),
-    Language(
-        "javascript",
-        (".js", ".jsx", ".mjs", ".cjs"),
-        "javascript",
-        ("ecmascript", "javascript", "jsx"),
-        FAMILY,
-    ),
-)
+LANGUAGE = Language("typescript", "typescript", ("ecmascript", "typescript"), FAMILY)

@@ -1,1 +1,1 @@
-"""Connect files: imports to modules, and names to definitions."""
+"""Connect the names that a file uses to their definitions."""

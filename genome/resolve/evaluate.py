@@ -5,7 +5,8 @@ from typing import Any, Protocol
 
 from empryo.genome.facts import CALLABLE_KINDS, TYPE_KINDS, Facts, Term
 from empryo.genome.languages import family_of
-from empryo.genome.resolve.modules import Modules, ancestors
+from empryo.genome.modules.base import BaseModules, ancestors
+from empryo.genome.modules.packages import Packages, extension_key, is_package
 
 Value = tuple[str, Any, str]
 """A form, a path and a qualified name.
@@ -22,8 +23,12 @@ FOREIGN: Value = ("foreign", "", "")
 MISSING: Value = ("missing", "", "")
 """Defined nowhere that the genome can see: a built-in, or an error."""
 
+LAYOUT = "//layout"
+"""Consulted by an answer that depends on which files and packages there are."""
+
 NAMED = frozenset({"symbol", "alias", "fixture"})
-_HOLDERS = frozenset({"variable", "field", "property", "type"})
+_NOT_HERE = ((MISSING,), (FOREIGN,))
+_HOLDERS = frozenset({"variable", "constant", "field", "property", "type"})
 _MAX_DEPTH = 40
 _MAX_VALUES = 8
 
@@ -31,7 +36,10 @@ _MAX_VALUES = 8
 class Files(Protocol):
     def facts(self, path: str) -> Facts | None: ...
     def imports(self, path: str) -> Mapping[str, str]: ...
-    def modules(self, path: str) -> Modules: ...
+    def modules(self, path: str) -> BaseModules: ...
+    def package(self, path: str) -> str: ...
+    @property
+    def packages(self) -> Packages: ...
 
 
 class Evaluator:
@@ -74,12 +82,31 @@ class Evaluator:
         if form == "name":
             return self._remembered(self._name, path, term[1])
         if form == "symbol":
-            return (("symbol", path, term[1]),)
+            return self._symbol(path, term[1])
+        if form == "within":
+            owners = self._symbol(path, term[1])
+            found = (self._inherited(each, term[3]) for each in owners)
+            members = next(filter(None, found), ())
+            is_constructor = members and "constructor" in self.kinds(members[0])
+            return members if members and not is_constructor else self.evaluate(path, term[2])
         if form == "member":
             return self.member(self.evaluate(path, term[1]), term[2])
         if form == "unknown":
             return ()
         return tuple(dict.fromkeys(self._evaluate(path, term)))[:_MAX_VALUES]
+
+    def _symbol(self, path: str, qualified: str) -> Values:
+        facts = self.facts(path)
+        if facts and qualified in facts.extends and qualified not in facts.by_name:
+            # A type from outside the project still has the members that this file gives it.
+            found = self._remembered(self._extended, path, qualified)
+            return found or (("instance", path, qualified),)
+        return (("symbol", path, qualified),)
+
+    def _extended(self, path: str, qualified: str) -> Iterator[Value]:
+        facts = self.facts(path)
+        assert facts
+        yield from (v for v in self.evaluate(path, facts.extends[qualified][0]) if v[0] in NAMED)
 
     def _evaluate(self, path: str, term: Term) -> Iterator[Value]:
         form = term[0]
@@ -89,7 +116,7 @@ class Evaluator:
         elif form == "literal":
             yield FOREIGN
         elif form == "super":
-            yield ("super", path, term[1])
+            yield from (("super", *each[1:]) for each in self._symbol(path, term[1]))
         elif form == "fixture":
             yield from self._remembered(self._fixture, path, term[1])
         elif form == "either":
@@ -159,13 +186,58 @@ class Evaluator:
 
     def _name(self, path: str, name: str) -> Values:
         facts = self.facts(path)
-        if facts and name in facts.names:
-            return self.evaluate(path, facts.names[name])
-        if facts and facts.stars and family_of(path).exports_everything:
-            return self._starred(path, name)
-        return (MISSING,)
+        if facts is None:
+            return ()
+        if name in facts.names:
+            return self._with_definitions(path, self.evaluate(path, facts.names[name]))
+        family = family_of(path)
+        if not family.exports_everything:
+            return (MISSING,)
+        modules = self._files.modules(path)
+        for module in modules.visible(path, self._files.package(path)):
+            if (found := self._remembered(self._export, module, name)) not in _NOT_HERE:
+                return found
+        if (found := self._starred(path, name) if facts.stars else (MISSING,)) not in _NOT_HERE:
+            return self._with_definitions(path, found)
+        if not family.roots:
+            return found
+        self.consulted.add(LAYOUT)
+        return (("module", root, ""),) if (root := modules.root(path, name)) else found
+
+    def _with_definitions(self, path: str, values: Values) -> Values:
+        """A declaration, as in a C header, stands for its definition wherever that is."""
+        if family_of(path).visibility != "linked":
+            return values
+        declared = (value[2] for value in values if "declaration" in self.kinds(value))
+        package = self._files.package(path)
+        found = (v for name in declared for v in self._in_package(package, name))
+        return (*values, *(v for v in found if self.kinds(v) - {"declaration"}))
+
+    def _in_package(self, key: str, name: str) -> Values:
+        self.consulted.add(f"{key}/{name}")
+        found = [
+            ("symbol", path, name)
+            for path in self._files.packages.defining(key, name)
+            if (facts := self.facts(path)) and (name in facts.exports or "." in name)
+        ]
+        # So many namesakes are separate programs, not parts of one thing.
+        return (
+            tuple(found)
+            if len(found) <= _MAX_VALUES
+            else tuple(found[:1]) * self._is_open(found[0])
+        )
+
+    def _is_open(self, value: Value) -> bool:
+        facts = self.facts(value[1])
+        return bool(facts and value[2] in facts.extends)
 
     def _export(self, module: str, name: str) -> Values:
+        if is_package(module):
+            if found := self._in_package(module, name):
+                return found
+            self.consulted.add(LAYOUT)
+            child = self._files.packages.child(module, name)
+            return (("module", child, ""),) if child else (MISSING,)
         facts = self.facts(module)
         if facts is None and not module.endswith("/"):
             return ()
@@ -192,7 +264,7 @@ class Evaluator:
 
     def _starred(self, path: str, name: str) -> Values:
         """`name` from the modules that `path` takes everything from. The last one wins."""
-        private = family_of(path).exports_everything and name.startswith("_")
+        private = bool(family_of(path).private.match(name))
         result = MISSING
         pending, seen = [path], {path}
         while pending:
@@ -205,14 +277,21 @@ class Evaluator:
                     continue
                 if name in facts.exports:
                     return self._remembered(self._export, module, name)
-            for specifier in facts.stars:
-                source = self._files.imports(module).get(specifier)
-                if not source:
+            for source in self._remembered(self._star_sources, module, ""):
+                if source is FOREIGN or source is MISSING:
                     result = FOREIGN
-                elif source not in seen:
-                    seen.add(source)
-                    pending.append(source)
+                elif source[0] != "module" or is_package(source[1]):
+                    if (found := self.member((source,), name)) and found not in _NOT_HERE:
+                        return found
+                elif source[1] not in seen:
+                    seen.add(source[1])
+                    pending.append(source[1])
         return (result,)
+
+    def _star_sources(self, path: str, _: str) -> Iterator[Value]:
+        facts = self.facts(path)
+        for star in facts.stars if facts else ():
+            yield from self.evaluate(path, star) or (FOREIGN,)
 
     def _fixture(self, path: str, name: str) -> Iterator[Value]:
         shared = (f"{folder}{family_of(path).fixture_file}" for folder in ancestors(path))
@@ -239,32 +318,63 @@ class Evaluator:
         return (FOREIGN,) if FOREIGN in self.lineage(*value[1:]) else (MISSING,)
 
     def _inherited(self, value: Value, name: str) -> Values:
-        for _, path, qualified in self.lineage(*value[1:])[value[0] == "super" :]:
-            facts = self._files.facts(path) if path else None
+        """The nearest member of that name; in each part, if its type is spread over files."""
+        line = self.lineage(*value[1:])
+        found: list[Value] = []
+        for form, path, qualified in line:
+            if found and form != "part":
+                break
+            if not path or (
+                value[0] == "super" and (form == "part" or line[0][1:] == (path, qualified))
+            ):
+                continue
+            facts = self._files.facts(path)
             if facts and f"{qualified}.{name}" in facts.by_name:
-                return (("symbol", path, f"{qualified}.{name}"),)
-        return ()
+                found.append(("symbol", path, f"{qualified}.{name}"))
+        return tuple(found)
 
     def lineage(self, path: str, qualified: str) -> Values:
         """A class and its ancestors, in the order in which members are looked up."""
         return self._remembered(self._lineage, path, qualified)
 
     def _lineage(self, path: str, qualified: str) -> Iterable[Value]:
-        line: list[Value] = [("instance", path, qualified)]
-        facts = self.facts(path)
-        for symbol in facts.by_name.get(qualified, ()) if facts else ():
-            for base in symbol.bases:
-                for value in self.evaluate(path, base) or (FOREIGN,):
-                    line += self.lineage(*value[1:]) if value[0] == "instance" else (FOREIGN,)
+        line: list[Value] = [("instance", path, qualified), *self._parts(path, qualified)]
+        for base in self._bases(line):
+            line += self.lineage(*base[1:]) if base[0] == "instance" else (FOREIGN,)
         # A shared ancestor comes after all that derive from it.
         return reversed(dict.fromkeys(reversed(line)))
 
+    def _parts(self, path: str, qualified: str) -> Iterator[Value]:
+        """The other files that add members to a type."""
+        key = extension_key(qualified)
+        self.consulted.add(key)
+        for file, name in self._files.packages.extensions.get(key, ()):
+            if (file, name) == (path, qualified) or not (facts := self.facts(file)):
+                continue
+            if name in facts.by_name:
+                same_package = self._files.package(file) == self._files.package(path) != ""
+                is_part = name == qualified and same_package and self._is_open(("", path, name))
+            else:
+                is_part = any(v[1:] == (path, qualified) for v in self._symbol(file, name))
+            if is_part:
+                yield ("part", file, name)
+
+    def _bases(self, parts: list[Value]) -> list[Value]:
+        found: list[Value] = []
+        for _, path, qualified in parts:
+            if facts := self.facts(path):
+                terms = [base for each in facts.by_name.get(qualified, ()) for base in each.bases]
+                terms += facts.extends[qualified][1] if qualified in facts.extends else ()
+                found += [
+                    value for term in terms for value in self.evaluate(path, term) or (FOREIGN,)
+                ]
+        return found
+
     def overridden(self, path: str, owner: str, name: str) -> Values:
         """What the member `name` of the class `owner` overrides, through each of its bases."""
-        facts = self.facts(path)
-        bases = (
-            [base for each in facts.by_name.get(owner, ()) for base in each.bases] if facts else []
-        )
-        values = (value for base in bases for value in self.evaluate(path, base))
-        found = (each for v in values if v[0] == "instance" for each in self._inherited(v, name))
+        bases = self._remembered(self._own_bases, path, owner)
+        found = (each for base in bases for each in self._inherited(base, name))
         return tuple(dict.fromkeys(found))
+
+    def _own_bases(self, path: str, owner: str) -> Iterator[Value]:
+        return (base for base in self._bases([("", path, owner)]) if base[0] == "instance")

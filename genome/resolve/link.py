@@ -55,7 +55,11 @@ def link(evaluator: Evaluator, path: str, facts: Facts) -> Links:
     for symbol in facts.symbols:
         if symbol.kind in TYPE_KINDS:
             classes.add((path, symbol.qualified))
-        if symbol.parent and symbol.name not in family_of(path).constructors:
+        if (
+            symbol.parent
+            and symbol.kind != "constructor"
+            and symbol.name not in family_of(path).constructors
+        ):
             start = symbol.name_starts[0]
             for value in evaluator.overridden(path, symbol.parent, symbol.name):
                 add(value, [(start, start + len(symbol.name.encode()), "override")], "named")
@@ -67,9 +71,10 @@ def link(evaluator: Evaluator, path: str, facts: Facts) -> Links:
 
 def _constructors(evaluator: Evaluator, value: Value) -> Values:
     names = sorted(family_of(value[1]).constructors)
-    return tuple(
-        each for name in names for each in evaluator.member((value,), name) if each[0] in NAMED
-    )
+    found = [each for name in names for each in evaluator.member((value,), name)]
+    namesakes = evaluator.member((value,), value[2].rpartition(".")[2])
+    found += [each for each in namesakes if "constructor" in evaluator.kinds(each)]
+    return tuple(each for each in found if each[0] in NAMED)
 
 
 def _guesses(

@@ -206,8 +206,8 @@ async def test_code_that_empryo_does_not_read_is_unchecked_and_prose_passes(edit
         ("main.go",),
     )
     assert (await edit({}, file("notes.md", "Hello\n"))).verdict == "passed"
-    files = TYPESCRIPT | {"View.vue": "<script>import { f } from './lib'</script>"}
-    assert (await edit(files, text("lib.ts", "return a", "return -a"))).unchecked == ("View.vue",)
+    files = TYPESCRIPT | {"View.astro": "<script>import { f } from './lib'</script>"}
+    assert (await edit(files, text("lib.ts", "return a", "return -a"))).unchecked == ("View.astro",)
 
 
 NO_CHECKER = "[languages.python]\nservers = []\n"

@@ -8,6 +8,14 @@ import pytest
 from empryo.genome.index import Index
 from empryo.genome.project import Project
 
+SAVED = {
+    "clean": lambda data: data,
+    "crlf": lambda data: data.replace(b"\n", b"\r\n"),
+    "bom": lambda data: b"\xef\xbb\xbf" + data,
+    "no final newline": lambda data: data.removesuffix(b"\n"),
+}
+"""How people really save a file."""
+
 
 def load(folder):
     cases = []
@@ -22,6 +30,10 @@ def load(folder):
 
 def genome_of(root, overlays=None):
     return Index(Project(root)).current(overlays or {})
+
+
+def graph(genome):
+    return {path: (genome.symbols(path), genome.links(path)) for path in genome.files}
 
 
 class NoCheckers:

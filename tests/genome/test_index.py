@@ -9,7 +9,7 @@ from empryo.genome.impact import impact_of_target
 from empryo.genome.index import Index
 from empryo.genome.map import repo_map
 from empryo.genome.project import Project
-from tests.genome.cases import genome_of
+from tests.genome.cases import genome_of, graph
 
 
 def git(root, *arguments):
@@ -22,10 +22,6 @@ def commit(write, files):
     git(root, "init")
     git(root, "add", "-A")
     git(root, "commit", "-m", "Change")
-
-
-def graph(genome):
-    return {path: (genome.symbols(path), genome.links(path)) for path in genome.files}
 
 
 def test_only_what_changed_is_parsed_again(write):

@@ -12,14 +12,7 @@ from empryo.genome.address import locate, show
 from empryo.genome.edit.batch import stage
 from empryo.genome.edit.gate import judge
 from empryo.genome.errors import BadInput
-from tests.genome.cases import NoCheckers, genome_of, load
-
-SAVED = {
-    "clean": lambda data: data,
-    "crlf": lambda data: data.replace(b"\n", b"\r\n"),
-    "bom": lambda data: b"\xef\xbb\xbf" + data,
-    "no final newline": lambda data: data.removesuffix(b"\n"),
-}
+from tests.genome.cases import SAVED, NoCheckers, genome_of, load
 
 
 async def staged(root, *ops):

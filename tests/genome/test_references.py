@@ -1,4 +1,4 @@
-"""Each case in `references/` marks lines with `<- target`, or `<~ target` for a likely use.
+"""Each case in `references/` marks lines with `uses: target` or `likely: target`.
 
 A target that is marked anywhere in a case must be used on exactly its marked lines.
 """
@@ -9,7 +9,8 @@ from collections import defaultdict
 import pytest
 
 from empryo.genome.address import locate_entity
-from tests.genome.cases import genome_of, load
+from empryo.genome.derive import with_overlays
+from tests.genome.cases import genome_of, graph, load
 
 
 @pytest.mark.parametrize("case", load("references"))
@@ -18,12 +19,22 @@ def test_case(case, write):
     expected = defaultdict(set)
     for path, text in case.items():
         for number, line in enumerate(text.splitlines(), 1):
-            for arrow, target in re.findall(r"<([-~]) (\S+)", line):
-                expected[target].add((path, number, "resolved" if arrow == "-" else "likely"))
+            for mark, target in re.findall(r" (uses|likely): (\S+)", line):
+                expected[target].add((path, number, "resolved" if mark == "uses" else "likely"))
     assert expected
     for target, places in expected.items():
         found = genome.references(locate_entity(genome, target))
         assert {(each.path, each.line, each.certainty) for each in found} == places, target
+
+
+@pytest.mark.parametrize("case", load("references"))
+def test_a_file_that_comes_back_restores_the_graph(case, write):
+    files = {path: text.encode() for path, text in case.items()}
+    whole = genome_of(write(files))
+    for path, data in files.items():
+        for absence in (None, b""):
+            without = with_overlays(whole, {path: absence})
+            assert graph(with_overlays(without, {path: data})) == graph(whole)
 
 
 def test_kinds_and_owners(write):

@@ -12,7 +12,6 @@ from empryo.agent.engine import Engine
 from empryo.agent.surfaces.cli.invocation import DEFAULTS, Common, print_json
 from empryo.agent.surfaces.terminal import print_outcome, say
 from empryo.genome.errors import BadInput
-from empryo.genome.languages import LANGUAGES
 
 MAX_BATCH_BYTES = 50_000_000
 
@@ -70,12 +69,11 @@ def ops(*, common: Common = DEFAULTS) -> None:
     from empryo.genome.edit.catalog import CATALOG
 
     if common.json:
-        languages = [language.name for language in LANGUAGES]
         entries = [
             {
                 "name": name,
                 "summary": kind.summary(),
-                "languages": languages,
+                "languages": kind.languages(),
                 "schema": kind.batch_schema(),
             }
             for name, kind in CATALOG.items()

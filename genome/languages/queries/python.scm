@@ -60,7 +60,7 @@
 
 ; Imports
 
-(import_statement name: (dotted_name . (identifier) @package) @module) @import
+(import_statement name: (dotted_name . (identifier) @root) @module) @import
 (import_statement name: (aliased_import name: (_) @module alias: (_) @alias)) @import
 (import_from_statement module_name: (_) @module name: (dotted_name) @name) @import
 (import_from_statement module_name: (_) @module name: (aliased_import name: (_) @name alias: (_) @alias)) @import

@@ -4,9 +4,11 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
+from empryo.genome.languages import Family
 from empryo.genome.languages.typescript import AUGMENTS, GLOBAL
-from empryo.genome.resolve.manifests import Manifests, join
-from empryo.genome.resolve.modules import ANYTHING, EVERYONE, ancestors
+from empryo.genome.modules.base import ANYTHING, EVERYONE, BaseModules, ancestors, join
+from empryo.genome.modules.manifests import Manifests
+from empryo.genome.modules.packages import Packages
 from empryo.genome.snapshot import Snapshot
 
 _SUFFIX = re.compile(r"(\.d)?\.([cm]?)[jt]sx?$")
@@ -24,9 +26,9 @@ def _key(path: str) -> str:
     return ("/" + _SUFFIX.sub("", path)).removesuffix("/index").removesuffix("/.")
 
 
-class TypeScriptModules:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._paths = snapshot.paths
+class Modules(BaseModules):
+    def __init__(self, family: Family, snapshot: Snapshot, packages: Packages) -> None:
+        super().__init__(family, snapshot, packages)
         self._manifests = Manifests(snapshot)
         self._located: dict[tuple[str, str], str] = {}
 
@@ -34,7 +36,7 @@ class TypeScriptModules:
         key = (importer[: importer.rfind("/") + 1], specifier)
         if key not in self._located:
             files = (file for place in self._places(*key) for file in self._files(place))
-            self._located[key] = next((file for file in files if file in self._paths), "")
+            self._located[key] = next((file for file in files if file in self.paths), "")
         return self._located[key]
 
     def _places(self, folder: str, specifier: str) -> Iterator[str]:
@@ -42,7 +44,7 @@ class TypeScriptModules:
         if specifier.startswith("."):
             place = join(folder, specifier)
             yield place + "/index" if specifier.endswith(("/", ".")) else place
-            if f"{place}/package.json" in self._paths:
+            if f"{place}/package.json" in self.paths:
                 yield from manifests.entry_points(f"{place}/", "")
             return
         yield from manifests.aliased(folder, specifier)
@@ -56,11 +58,10 @@ class TypeScriptModules:
             stem, flavour = place[: suffix.start()], suffix[2]
             yield from (stem + ending.replace(".ts", f".{flavour}ts") for ending in _ENDINGS[:3])
             yield place
+        if place.endswith((".vue", ".svelte")):
+            yield place
         yield from (place + ending for ending in _ENDINGS)
         yield from (join(place, "index") + ending for ending in _ENDINGS)
-
-    def child(self, module: str, name: str) -> str:
-        return ""
 
     def needs(self, path: str, imports: Mapping[str, str], hints: Iterable[str]) -> set[str]:
         keys = {_JSX_RUNTIME} if path.endswith("x") else set()

@@ -6,12 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from empryo.genome.data_files import read_json
-from empryo.genome.resolve.modules import ancestors
+from empryo.genome.modules.base import ancestors, join
 from empryo.genome.snapshot import Snapshot
-
-
-def join(folder: str, path: str) -> str:
-    return posixpath.normpath(posixpath.join(folder, path))
 
 
 def _table(value: object) -> dict[str, Any]:

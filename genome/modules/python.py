@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
-from empryo.genome.resolve.modules import ancestors
+from empryo.genome.languages import Family
+from empryo.genome.modules.base import BaseModules, ancestors
+from empryo.genome.modules.packages import Packages
 from empryo.genome.snapshot import Snapshot
 
 _ENDINGS = ("/__init__.py", "/__init__.pyi", ".py", ".pyi")
@@ -18,14 +20,14 @@ def _stem(module: str) -> str:
     return module[: max(len(module) - len(ending), 0)]
 
 
-class PythonModules:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._paths = snapshot.paths
+class Modules(BaseModules):
+    def __init__(self, family: Family, snapshot: Snapshot, packages: Packages) -> None:
+        super().__init__(family, snapshot, packages)
         self._located: dict[tuple[str, str], str] = {}
 
     @cached_property
     def _folders(self) -> set[str]:
-        parents = {path[: path.rfind("/") + 1] for path in self._paths if path.endswith(_ENDINGS)}
+        parents = {path[: path.rfind("/") + 1] for path in self.paths if path.endswith(_ENDINGS)}
         return parents.union(*map(ancestors, parents))
 
     @cached_property
@@ -37,7 +39,7 @@ class PythonModules:
             parent += "/" if parent else ""
             if not self._is_package(parent) and (self._is_package(folder) or self._is_src(parent)):
                 roots[name].append(parent)
-        for path in sorted(self._paths):
+        for path in sorted(self.paths):
             folder = path[: path.rfind("/") + 1]
             if path.endswith(_ENDINGS) and self._is_src(folder):
                 roots[_stem(path[len(folder) :])].append(folder)
@@ -47,7 +49,7 @@ class PythonModules:
         return ("/" + folder).endswith("/src/")
 
     def _is_package(self, folder: str) -> bool:
-        return f"{folder}__init__.py" in self._paths or f"{folder}__init__.pyi" in self._paths
+        return f"{folder}__init__.py" in self.paths or f"{folder}__init__.pyi" in self.paths
 
     def locate(self, importer: str, specifier: str) -> str:
         key = (importer[: importer.rfind("/") + 1], specifier)
@@ -80,7 +82,7 @@ class PythonModules:
 
     def _module(self, stem: str) -> str:
         for ending in _ENDINGS:
-            if (path := (stem + ending).removeprefix("./")) in self._paths:
+            if (path := (stem + ending).removeprefix("./")) in self.paths:
                 return path
         return f"{stem}/" if stem == "." or f"{stem}/" in self._folders else ""
 

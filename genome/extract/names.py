@@ -1,0 +1,213 @@
+"""Bind every name that a file imports, defines or declares in its scope."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import cast
+
+from tree_sitter import Node
+
+from empryo.genome.extract.definitions import decorator_name, find_definitions, origins_of
+from empryo.genome.extract.scopes import Scope, Scopes
+from empryo.genome.extract.terms import Terms
+from empryo.genome.facts import Term, Use, UseKind
+from empryo.genome.languages import is_test
+from empryo.genome.languages.profile import Import
+from empryo.genome.nesting import Nesting
+from empryo.genome.syntax import Match, Syntax, slot
+
+
+class Names:
+    def __init__(self, syntax: Syntax) -> None:
+        self.syntax = syntax
+        self.scopes = Scopes(syntax)
+        self.terms = Terms(syntax, self.scopes)
+        self.uses: dict[Term, list[Use]] = defaultdict(list)
+        self.claimed: set[int] = set()
+        """Offsets of names that are accounted for, and so are not plain uses."""
+        self.specifiers: set[str] = set()
+        self.stars: list[Term] = []
+        self.context = Nesting(
+            ((*node.byte_range, kind) for kind, node, _ in syntax.variants("context")), "value"
+        )
+        self.called = {match["callee"][0].end_byte for match in syntax.matches("call")}
+        self._typenames = {match["typename"][0].start_byte for match in syntax.matches("typename")}
+        self._text = syntax.text
+        for match in syntax.matches("import"):
+            self._bind_import(match)
+        for match in syntax.matches("import.custom"):
+            for each in syntax.family.read_import(match["import.custom"][0]):
+                self._bind_custom(each, match["import.custom"][0])
+        self.definitions = find_definitions(syntax, self.scopes, self.claimed)
+
+    def bind_all(self) -> None:
+        """The rest, which finding the definitions does not need."""
+        self._bind_definitions()
+        self._bind_locals()
+        self._bind_parts()
+        for match in self.syntax.matches("star"):
+            source = slot(match, "value")
+            self.stars.append(
+                self.terms.value(source) if source else self.module(match["module"][0])
+            )
+        for match in self.syntax.matches("load"):
+            self.module(match["module"][0])
+
+    def module(self, node: Node) -> Term:
+        specifier = self.syntax.specifier(node)
+        self.specifiers.add(specifier)
+        return ("module", specifier)
+
+    def use(self, term: Term, node: Node, kind: UseKind | None = None) -> None:
+        start, end = node.byte_range
+        self.claimed.add(start)
+        self.uses[term].append((start, end, kind or self.kind_at(start, end)))
+
+    def kind_at(self, start: int, end: int) -> UseKind:
+        if end in self.called:
+            return "call"
+        kind = cast(UseKind, self.context.at(start))
+        return "type" if kind == "value" and start in self._typenames else kind
+
+    def passed_on(self, term: Term, match: Match) -> tuple[str, Term]:
+        """The name under which an import or export passes `term` on, and what it then means."""
+        name, alias = slot(match, "name"), slot(match, "alias")
+        if name:
+            self.use(term, name, "import")
+        if alias is None:
+            return self._text(match["name"][0]), term
+        if name and self._text(name) == self._text(alias):
+            self.use(term, alias, "import")
+            return self._text(alias), term
+        self.claimed.add(alias.start_byte)
+        return self._text(alias), ("alias", term)
+
+    def _bind_import(self, match: Match) -> None:
+        term = self.module(match["module"][0])
+        if "root" in match:
+            # `import a.b` binds `a`.
+            name, term = self._text(match["root"][0]), self.module(match["root"][0])
+        elif "binds" in match:
+            name = term[1].replace(".", "/").replace(":", "/").rpartition("/")[2]
+        elif "name" in match or "alias" in match:
+            if "default" in match:
+                term = ("member", term, "default")
+                self.use(("alias", term), match["default"][0], "import")
+            elif "name" in match:
+                term = ("member", term, self._text(match["name"][0]))
+            name, term = self.passed_on(term, match)
+        else:
+            return
+        self._bind_imported(name, term, match["import"][0])
+
+    def _bind_custom(self, imported: Import, statement: Node) -> None:
+        term: Term | None = None
+        if imported.module is not None:
+            self.specifiers.add(imported.module)
+            term = ("module", imported.module)
+        for node in imported.names:
+            term = ("member", term, self._text(node)) if term else ("name", self._text(node))
+            if node.start_byte not in self.claimed:
+                self.use(term, node, "import")
+        if term and imported.bind == "*":
+            self.stars.append(term)
+        elif term and imported.bind and term != ("name", imported.bind):
+            renamed = imported.names and self._text(imported.names[-1]) != imported.bind
+            self._bind_imported(imported.bind, ("alias", term) if renamed else term, statement)
+
+    def _bind_imported(self, name: str, term: Term, statement: Node) -> None:
+        scope = self.scopes.at(statement.start_byte)
+        binding = (self.scopes.top if name in scope.outer_names else scope).bind(name)
+        binding.origins.append(("term", term))
+        binding.is_reference = True
+
+    def _bind_definitions(self) -> None:
+        members = self.syntax.family.members
+        for definition in self.definitions:
+            scope = definition.scope
+            if definition.kind == "extension":
+                continue
+            self.claimed.update(d.name.start_byte for d in (*definition.overloads, definition))
+            if definition.implicit:
+                if "receiver" in definition.match:
+                    continue
+                scope = self.scopes.at(definition.name.start_byte)
+            elif (
+                definition.container
+                or scope.kind == "object"
+                or (
+                    scope.kind == "class"
+                    and (members == "receiver" or definition.kind == "constructor")
+                )
+            ):
+                continue
+            in_order = scope.kind == "class" and members == "body"
+            visible_from = definition.node.end_byte if in_order else self._start(scope)
+            binding = scope.bind(definition.text, visible_from)
+            if definition.qualified:
+                binding.origins.append(("term", ("symbol", definition.qualified)))
+                binding.is_reference = True
+            elif definition.kind in ("variable", "constant", "type"):
+                binding.origins += definition.origins
+
+    def _start(self, scope: Scope) -> int:
+        """Python reads a function's defaults and annotations in the scope around it."""
+        hides_header = self.syntax.family.members == "body" and scope.kind == "function"
+        return scope.body_start if hides_header else 0
+
+    def _bind_locals(self) -> None:
+        for role in ("parameter", "local"):
+            for match in self.syntax.matches(role):
+                node = match[role][0]
+                name, scope = self._text(node), self.scopes.at(node.start_byte)
+                if "hoisted" in match:
+                    scope = scope.nearest("function", "class")
+                if node.start_byte in self.claimed or name in scope.outer_names:
+                    continue
+                visible_from = 0 if "header" in match else self._start(scope)
+                if scope.kind == "class" and "header" not in match:
+                    visible_from = node.end_byte
+                binding = scope.bind(name, visible_from)
+                if binding.is_reference and role == "local":
+                    continue  # It assigns to a symbol again, which is a use of that symbol.
+                self.claimed.add(node.start_byte)
+                binding.origins += origins_of(match)
+                if role == "parameter":
+                    self._bind_implied(scope, node, name, typed="type" in match)
+
+    def _bind_implied(self, scope: Scope, node: Node, name: str, *, typed: bool) -> None:
+        """Parameters that the caller's code never spells: `self`, and a test's fixtures."""
+        binding = scope.bindings[name]
+        if name in self.syntax.family.selves:
+            in_method = scope.member_of or (scope.parent and scope.parent.kind == "class")
+            if in_method and (term := self.terms.enclosing_class(name, node.start_byte)):
+                binding.origins.append(("term", term))
+        elif scope in self._fixture_takers:
+            self.use(("fixture", name), node, "value")
+            if not typed:
+                binding.origins.append(("term", ("fixture", name)))
+                binding.is_reference = True
+
+    @cached_property
+    def _fixture_takers(self) -> set[Scope | None]:
+        """The scopes of tests and fixtures, whose parameters the test runner fills by name."""
+        path, shared = self.syntax.source.path, self.syntax.family.fixture_file
+        if not (shared and (is_test(path) or path.endswith(shared))):
+            return set()
+        return {
+            definition.inner
+            for definition in self.definitions
+            if definition.text.startswith("test")
+            or any(decorator_name(self.syntax, each) == "fixture" for each in definition.decorators)
+        }
+
+    def _bind_parts(self) -> None:
+        """`const { a } = b` uses the member `a`, and gives a local its value."""
+        for match in self.syntax.matches("destructure"):
+            name, alias, receiver = (match[part][0] for part in ("name", "alias", "receiver"))
+            if self._text(receiver).startswith("require("):
+                continue
+            term = self.terms.member(self.terms.value(receiver), self._text(name))
+            self.use(term, name, "value")
+            binding = self.scopes.lookup(self._text(alias), alias.start_byte)
+            if binding and not binding.is_reference:
+                binding.origins.append(("term", ("alias", term)))

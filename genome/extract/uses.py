@@ -1,0 +1,56 @@
+"""Collect every place where a file uses a name that may be a symbol's."""
+
+from empryo.genome.extract.names import Names
+from empryo.genome.extract.terms import DOTTED_NAME
+from empryo.genome.facts import UNKNOWN
+from empryo.genome.source import decode, encode
+
+
+def read_uses(names: Names) -> None:
+    syntax, terms, claimed = names.syntax, names.terms, names.claimed
+    claimed.update(match["label"][0].start_byte for match in syntax.matches("label"))
+    for match in syntax.matches("public"):
+        names.use(("name", syntax.text(match["public"][0])), match["public"][0], "import")
+    for match in syntax.matches("member"):
+        node = match["name"][0]
+        if node.start_byte not in claimed:
+            names.use(terms.member(terms.value(match["receiver"][0]), syntax.text(node)), node)
+    for match in syntax.matches("keyword"):
+        node, callee = match["keyword"][0], terms.value(match["callee"][0])
+        claimed.add(node.start_byte)
+        if callee is not UNKNOWN:
+            names.use(("keyword", callee, syntax.text(node)), node, "value")
+    data = syntax.source.data
+    for match in syntax.matches("use"):
+        node = match["use"][0]
+        start, end = node.byte_range
+        if start not in claimed:
+            term, is_reference = terms.name(decode(data[start:end]), start)
+            # `cls()` and `super()` run a constructor without naming it.
+            is_reference |= end in names.called and term[0] in ("alias", "super")
+            if is_reference and names.context.at(start) != "import":
+                names.use(term, node)
+    _read_quoted_types(names)
+
+
+def _read_quoted_types(names: Names) -> None:
+    syntax, terms = names.syntax, names.terms
+    quoted = [
+        match
+        for match in syntax.matches("quoted")
+        if names.context.at(match["whole"][0].start_byte) in ("type", "inherit")
+    ]
+    plain = terms.data_arguments() if quoted else set()
+    for match in quoted:
+        if match["whole"][0].byte_range in plain:
+            continue
+        content = match["quoted"][0]
+        text = syntax.text(content)
+        for dotted in DOTTED_NAME.finditer(text):
+            start = content.start_byte + len(encode(text[: dotted.start()]))
+            term = None
+            for part in dotted.group().split("."):
+                term = terms.member(term, part) if term else terms.name(part, start)[0]
+                end = start + len(encode(part))
+                names.uses[term].append((start, end, "type"))
+                start = end + 1

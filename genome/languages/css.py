@@ -1,0 +1,3 @@
+from empryo.genome.languages.profile import Family, Language
+
+LANGUAGE = Language("css", "css", (), Family("css"))

@@ -1,0 +1,3 @@
+from empryo.genome.languages.profile import Family, Language
+
+LANGUAGE = Language("markdown", "markdown", (), Family("markdown"))
