@@ -10,7 +10,9 @@ from empryo.genome.edit import gate
 from empryo.genome.edit.batch import stage
 from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.edit.outcome import Outcome
-from empryo.genome.graph import Genome
+from empryo.genome.exact import exact_references
+from empryo.genome.facts import Symbol
+from empryo.genome.graph import Genome, Reference
 from empryo.genome.snapshot import Overlays
 from empryo.lsp_clients.pool import Pool
 
@@ -63,6 +65,9 @@ class Editing:
                 return outcome
             journal.commit(changes)
             return replace(outcome, applied=True)
+
+    async def exact_references(self, genome: Genome, symbol: Symbol) -> list[Reference]:
+        return await exact_references(genome, symbol, self._pool, self._timeout)
 
     async def undo(self) -> list[str]:
         """Take back the last applied batch, and return the files restored."""

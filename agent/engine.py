@@ -36,10 +36,19 @@ class Engine:
     def settings(self) -> Settings:
         return load_settings(self.project)[0]
 
-    def genome(self, overlays: Overlays | None = None, progress: Progress | None = None) -> Genome:
-        """The graph of the disk as it is now, under `overlays`. Blocks; safe in any thread."""
+    def genome(
+        self,
+        overlays: Overlays | None = None,
+        progress: Progress | None = None,
+        *,
+        watched: bool = False,
+    ) -> Genome:
+        """The graph of the disk as it is now, under `overlays`. Blocks; safe in any thread.
+
+        `watched` is quicker for a process that asks often, and is for reading only.
+        """
         self.journal.recover()
-        return self._index.current(overlays or {}, progress)
+        return self._index.current(overlays or {}, progress, watched=watched)
 
     @cached_property
     def editing(self) -> Editing:
@@ -48,6 +57,7 @@ class Engine:
         return Editing(self)
 
     async def close(self) -> None:
-        """Stop the checkers that were started."""
+        """Stop the checkers that were started, and stop watching files."""
+        self._index.close()
         if "editing" in vars(self):
             await self.editing.close()

@@ -1,21 +1,19 @@
 """Get from one genome to that of another snapshot, redoing only what can have changed."""
 
-import marshal
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from empryo.genome.errors import BadInput
-from empryo.genome.extract.parallel import MAX_FILE_BYTES, Extracted, extract_all, skip_reason
 from empryo.genome.facts import Facts
 from empryo.genome.graph import Genome
 from empryo.genome.languages import families_in, language_of
+from empryo.genome.limits import MAX_FILE_BYTES, TOO_LARGE, skip_reason
 from empryo.genome.modules.base import ancestors
-from empryo.genome.modules.packages import lookup_keys, package_of
-from empryo.genome.resolve.evaluate import LAYOUT, Evaluator
-from empryo.genome.resolve.link import link
+from empryo.genome.modules.packages import LAYOUT, lookup_keys
 from empryo.genome.snapshot import Overlays, Snapshot, Stamp, read_file
 from empryo.genome.source import Source, digest, encode
 from empryo.genome.store import Entry
+from empryo.genome.workers import Workers, entry_for
 
 Progress = Callable[[str, int, int], None]
 """Called with a phase, how many files are done and how many there are."""
@@ -27,117 +25,129 @@ def with_overlays(genome: Genome, overlays: Overlays) -> Genome:
 
 def derive(genome: Genome, snapshot: Snapshot, progress: Progress | None = None) -> Genome:
     """The result is the same as indexing `snapshot` from nothing."""
-    old = genome.entries
-    settings = [family.settings for family in families_in(snapshot.paths)]
-    stamps = {
-        path: _stamp(snapshot, path)
-        for path in snapshot.paths
-        if language_of(path) or any(pattern.search(path) for pattern in settings)
-    }
-    changed = sorted(path for path in stamps if path not in old or old[path].stamp != stamps[path])
+    was, old = genome.snapshot, genome.entries
+    if was.disk and (was.disk, was.overlays) == (snapshot.disk, snapshot.overlays):
+        return genome.seen_through(snapshot)
+    stamps = _stamps(snapshot, old)
+    changed = {p: stamp for p, stamp in stamps.items() if p not in old or old[p].stamp != stamp}
     if not changed and len(stamps) == len(old):
         return genome.seen_through(snapshot)
-
-    entries = {path: old[path] for path in stamps if path in old}
-    unsaved = dict(genome.unsaved)
-    new = Genome(
-        snapshot,
-        genome.store,
-        entries,
-        unsaved,
-        0,
-        dict(genome.loaded_facts),
-        dict(genome.loaded_links),
-    )
-    parsed = _read(new, entries, unsaved, {path: stamps[path] for path in changed}, progress)
-
-    came_or_went = old.keys() ^ entries.keys()
-    reread = {path for path in changed if not entries[path].links_key and entries[path].facts_key}
-    moved = any(path in old and entries[path].package != old[path].package for path in changed)
-    relocate = came_or_went or moved or not all(map(language_of, changed))
-    for path in new.files if relocate else reread:
-        modules = new.modules(path)
-        imports = {name: modules.locate(path, name) for name in entries[path].imports}
-        entries[path] = entries[path]._replace(imports=imports)
-
-    stale = {
-        *came_or_went,
-        *(folder or "./" for path in came_or_went for folder in ancestors(path)),
-    }
-    stale.update(
-        path
-        for path in (new.files if relocate else ())
-        if path in old and entries[path].imports != old[path].imports
-    )
-    stale.update(
-        path
-        for path in changed
-        if path in old
-        and (entries[path].surface, entries[path].imports) != (old[path].surface, old[path].imports)
-    )
-    for path in [*stale]:
-        stale.update(*(lookup_keys(side[path]) for side in (old, entries) if path in side))
-    stale.update([LAYOUT] if relocate else [])
-    relink = [
-        path
-        for path in new.files
-        if path in reread or not stale.isdisjoint(entries[path].consulted)
-    ]
-    _link(new, entries, unsaved, relink, progress)
-
-    live = {key for entry in entries.values() for key in (entry.facts_key, entry.links_key)}
-    for cache in (unsaved, new.loaded_facts, new.loaded_links):
-        for key in cache.keys() - live:
-            del cache[key]
-    return replace(new, parsed=parsed)
-
-
-def _stamp(snapshot: Snapshot, path: str) -> Stamp:
-    data = snapshot.overlays.get(path)
-    return snapshot.disk[path] if data is None else (int(digest(data), 16),)
-
-
-def _read(
-    genome: Genome,
-    entries: dict[str, Entry],
-    unsaved: dict[str, bytes],
-    stamps: dict[str, Stamp],
-    progress: Progress | None,
-) -> int:
-    """Give each of these files its facts, and return how many had to be parsed."""
-
-    def enter(path: str, key: str, extracted: Extracted) -> None:
-        facts = genome.loaded_facts[key] = Facts.unpack(extracted.packed)
-        entries[path] = Entry(
-            stamps[path],
-            facts_key=key,
-            surface=extracted.surface or facts.surface(),
-            defines="".join(f"{symbol.qualified}\n" for symbol in facts.symbols),
-            package=package_of(path, facts.package),
-            extends=tuple(facts.extends),
-            hints=facts.hints,
-            imports=dict.fromkeys(facts.imports, ""),
+    with Workers() as workers:
+        return _Update(genome, snapshot, stamps, workers, progress).run(
+            dict(sorted(changed.items()))
         )
 
-    unknown: dict[str, Source] = {}
-    for path, stamp in stamps.items():
-        data, skipped = _content(genome.snapshot, path) if language_of(path) else (None, "")
-        key = "" if data is None else digest(encode(path) + b"\0" + data)
-        if data is None:
-            entries[path] = Entry(stamp, skipped)
-        elif path in entries and entries[path].facts_key == key:
-            entries[path] = entries[path]._replace(stamp=stamp)
-        elif packed := genome.store.find(key):
-            enter(path, key, Extracted(packed, ""))
-        else:
-            unknown[key] = Source(path, data)
-    results: Iterable[Extracted] = extract_all(list(unknown.values()))
-    for done, (key, extracted) in enumerate(zip(unknown, results, strict=True), 1):
-        unsaved[key] = extracted.packed
-        enter(unknown[key].path, key, extracted)
-        if progress:
-            progress("Parsing", done, len(unknown))
-    return len(unknown)
+
+def _stamps(snapshot: Snapshot, known: Mapping[str, Entry]) -> dict[str, Stamp]:
+    """Of the source files, and of the settings that say what their imports mean."""
+    settings = {family.settings for family in families_in(snapshot.paths)}
+    return {
+        path: snapshot.disk[path]
+        if (data := snapshot.overlays.get(path)) is None
+        else (int(digest(data), 16),)
+        for path in snapshot.paths
+        if path in known or language_of(path) or any(each.search(path) for each in settings)
+    }
+
+
+class _Update:
+    """Fills in the next genome, which no one else sees until it is whole."""
+
+    def __init__(
+        self,
+        before: Genome,
+        snapshot: Snapshot,
+        paths: Iterable[str],
+        workers: Workers,
+        progress: Progress | None,
+    ) -> None:
+        self._old = before.entries
+        self._entries = {path: self._old[path] for path in paths if path in self._old}
+        self._unsaved = dict(before.unsaved)
+        self._workers = workers
+        self._progress = progress or (lambda phase, done, total: None)
+        self._genome = Genome(
+            snapshot,
+            before.store,
+            self._entries,
+            self._unsaved,
+            loaded_facts=dict(before.loaded_facts),
+            loaded_links=dict(before.loaded_links),
+        )
+
+    def run(self, changed: dict[str, Stamp]) -> Genome:
+        genome, old, entries = self._genome, self._old, self._entries
+        parsed = self._read(changed)
+        unlinked = {p for p in changed if entries[p].facts_key and not entries[p].links_key}
+        came_or_went = old.keys() ^ entries.keys()
+        relocate = bool(came_or_went) or any(
+            not language_of(path) or entries[path].package != old[path].package for path in changed
+        )
+        located = genome.files if relocate else unlinked
+        for path in located:
+            imports = {
+                name: genome.modules(path).locate(path, name) for name in entries[path].imports
+            }
+            entries[path] = entries[path]._replace(imports=imports)
+
+        different = came_or_went | {
+            path
+            for path in {*changed, *located} - came_or_went
+            if (entries[path].surface, entries[path].imports)
+            != (old[path].surface, old[path].imports)
+        }
+        stale = different | {folder or "./" for path in came_or_went for folder in ancestors(path)}
+        stale.update(
+            *(lookup_keys(side[p]) for p in different for side in (old, entries) if p in side)
+        )
+        stale.update([LAYOUT] if relocate else [])
+        self._link(
+            [
+                path
+                for path in genome.files
+                if path in unlinked
+                or (stale and not stale.isdisjoint(entries[path].consulted.split("\0")))
+            ]
+        )
+
+        live = {key for entry in entries.values() for key in (entry.facts_key, entry.links_key)}
+        for cache in (self._unsaved, genome.loaded_facts, genome.loaded_links):
+            for key in cache.keys() - live:
+                del cache[key]
+        return replace(genome, parsed=parsed)
+
+    def _read(self, stamps: dict[str, Stamp]) -> int:
+        """Give each of these files its facts, and return how many had to be parsed."""
+        entries, unknown = self._entries, {}
+        for path, stamp in stamps.items():
+            data, skipped = (
+                _content(self._genome.snapshot, path) if language_of(path) else (None, "")
+            )
+            key = "" if data is None else digest(encode(path) + b"\0" + data)
+            if data is None:
+                entries[path] = Entry(stamp, skipped)
+            elif path in entries and entries[path].facts_key == key:
+                entries[path] = entries[path]._replace(stamp=stamp)
+            elif packed := self._genome.store.find(key):
+                entries[path] = entry_for(path, Facts.unpack(packed))._replace(
+                    stamp=stamp, facts_key=key
+                )
+            else:
+                unknown[key] = Source(path, data)
+        results = zip(unknown.items(), self._workers.extract(list(unknown.values())), strict=True)
+        for done, ((key, source), (packed, entry)) in enumerate(results, 1):
+            self._unsaved[key] = packed
+            entries[source.path] = entry._replace(stamp=stamps[source.path], facts_key=key)
+            self._progress("Parsing", done, len(unknown))
+        return len(unknown)
+
+    def _link(self, paths: list[str]) -> None:
+        results = zip(paths, self._workers.link(self._genome, paths), strict=True)
+        for done, (path, (packed, entry)) in enumerate(results, 1):
+            if entry.links_key != self._entries[path].links_key:
+                self._unsaved[entry.links_key] = packed
+            self._entries[path] = entry
+            self._progress("Resolving", done, len(paths))
 
 
 def _content(snapshot: Snapshot, path: str) -> tuple[bytes | None, str]:
@@ -145,36 +155,10 @@ def _content(snapshot: Snapshot, path: str) -> tuple[bytes | None, str]:
     data = snapshot.overlays.get(path)
     if data is None:
         if snapshot.disk[path][2] > MAX_FILE_BYTES:
-            return None, skip_reason(bytes(MAX_FILE_BYTES + 1))
+            return None, TOO_LARGE
         try:
             data = read_file(snapshot.project, path)
         except BadInput:
             return None, "not readable"
     reason = "deleted while it was being read" if data is None else skip_reason(data)
     return (None, reason) if reason else (data, "")
-
-
-def _link(
-    genome: Genome,
-    entries: dict[str, Entry],
-    unsaved: dict[str, bytes],
-    paths: list[str],
-    progress: Progress | None,
-) -> None:
-    evaluator = Evaluator(genome)
-    for done, path in enumerate(paths, 1):
-        evaluator.consulted = set()
-        facts = evaluator.facts(path)
-        assert facts
-        links = link(evaluator, path, facts)
-        packed = marshal.dumps(links)
-        key = digest(encode(path) + packed)
-        if key != entries[path].links_key:
-            unsaved[key] = packed
-        entries[path] = entries[path]._replace(
-            links_key=key,
-            uses={file: sum(map(len, by_name.values())) for file, by_name in links.items()},
-            consulted=tuple(sorted(evaluator.consulted)),
-        )
-        if progress:
-            progress("Resolving", done, len(paths))

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from empryo.genome.nesting import Nesting
-from empryo.genome.source import digest
+from empryo.genome.source import decode, digest
 
 Term = tuple[Any, ...]
 """An expression, reduced to what finding its definition needs. The first item is its form:
@@ -39,8 +39,21 @@ UseKind = Literal["call", "value", "type", "import", "inherit", "decorator", "ov
 Use = tuple[int, int, UseKind]
 """The start and end of a name, and what is done with it."""
 
+Manner = Literal["named", "indirect", "likely"]
+"""`named` spells the symbol's own name. `indirect` surely means it, as an alias or a constructor
+call does. `likely` is a good guess."""
+
+Site = tuple[int, int, int, UseKind, str, Manner]
+"""A resolved use: start, end, line, kind, the enclosing symbol's address or nothing, and manner."""
+
+Links = dict[str, dict[str, list[Site]]]
+"""A file's sites, by the path and then the qualified name of what they use."""
+
 TYPE_KINDS = frozenset({"class", "interface", "enum", "struct", "trait"})
 CALLABLE_KINDS = frozenset({"function", "method", "constructor", "declaration", "macro"})
+
+_SIGNATURE_LIMIT = 200
+_TIGHTER = {"( ": "(", ", )": ")", " )": ")", "< ": "<", ", >": ">"}
 
 Extension = tuple[Term, tuple[Term, ...]]
 """A type that a file adds members to, and the bases that it adds."""
@@ -64,7 +77,8 @@ class Symbol(NamedTuple):
     """Its number, from 1, among definitions that share its name; 0 if it has the name alone."""
     implicit: bool
     """A field that is only assigned or declared in a method. Outlines leave it out."""
-    signature: str
+    header: tuple[int, int]
+    """Where its signature starts and ends."""
     value: Term
     """What it holds, or what it returns."""
     bases: tuple[Term, ...]
@@ -81,6 +95,16 @@ class Symbol(NamedTuple):
     @property
     def target(self) -> str:
         return f"{self.path}::{self.address}"
+
+    def signature(self, data: bytes) -> str:
+        """Its header on one line, from its file's bytes."""
+        start, end = self.header
+        first, *rest = decode(data[start : min(end, start + 4 * _SIGNATURE_LIMIT)]).split("\n")
+        code = (line for line in rest if not line.lstrip().startswith(("#", "//")))
+        words = " ".join(" ".join((first, *code)).split())
+        for loose, tight in _TIGHTER.items() if rest else ():
+            words = words.replace(loose, tight)
+        return words[:_SIGNATURE_LIMIT]
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -143,7 +167,8 @@ class Facts:
     def surface(self) -> str:
         """A digest of all that other files can depend on. Moving code does not change it."""
         symbols = [(s.qualified, s.kind, s.value, s.bases) for s in self.symbols]
-        return digest(ascii((symbols, self._tables())).encode())
+        # Version 2 of the format writes equal values as equal bytes; later ones need not.
+        return digest(marshal.dumps((symbols, self._tables()), 2))
 
     def _tables(self) -> Term:
         return (self.package, self.names, self.exports, self.stars, self.public, self.extends)

@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from empryo.genome.extract.parallel import MAX_FILE_BYTES
-from empryo.genome.facts import TYPE_KINDS, Facts, Symbol, UseKind
+from empryo.genome.facts import TYPE_KINDS, Facts, Links, Site, Symbol, UseKind
 from empryo.genome.languages import document_of, family_of, is_test, language_of
+from empryo.genome.limits import MAX_FILE_BYTES
 from empryo.genome.modules.base import BaseModules, modules_for
 from empryo.genome.modules.packages import Packages
-from empryo.genome.resolve.link import Links, Site
 from empryo.genome.snapshot import Snapshot
 from empryo.genome.source import Source
 from empryo.genome.store import Entry, Store
@@ -68,6 +67,7 @@ class Genome:
     loaded_facts: dict[str, Facts] = field(default_factory=dict)
     loaded_links: dict[str, Links] = field(default_factory=dict)
     _modules: dict[str, BaseModules] = field(default_factory=dict)
+    _overrides: dict[str, dict[str, list[tuple[str, str]]]] = field(default_factory=dict)
     _users: dict[str, list[str]] = field(default_factory=dict)
     _incoming: dict[str, dict[str, list[tuple[str, list[Site]]]]] = field(default_factory=dict)
 
@@ -131,6 +131,9 @@ class Genome:
         if facts := self.facts(path):
             return facts.by_name.get(qualified, [])
         return [symbol for symbol in self.symbols(path) if symbol.qualified == qualified]
+
+    def signature(self, symbol: Symbol) -> str:
+        return symbol.signature(self.snapshot.read(symbol.path) or b"")
 
     def outline(self, path: str) -> list[Symbol]:
         return [symbol for symbol in self.symbols(path) if not symbol.implicit]
@@ -219,14 +222,18 @@ class Genome:
 
     def overrides(self, path: str, qualified: str) -> list[tuple[str, str]]:
         """The path and qualified name of each member that this one overrides."""
-        starts = {start for each in self.named(path, qualified) for start in each.name_starts}
-        ending = "." + qualified.rpartition(".")[2]
-        return [
-            (file, name)
-            for file, by_name in self.links(path).items()
-            for name, sites in by_name.items()
-            if name.endswith(ending) and any(s[3] == "override" and s[0] in starts for s in sites)
-        ]
+        if path not in self._overrides:
+            found = defaultdict(list)
+            owners = {
+                start: each.qualified for each in self.symbols(path) for start in each.name_starts
+            }
+            for file, by_name in self.links(path).items():
+                for name, sites in by_name.items():
+                    for site in sites:
+                        if site[3] == "override":
+                            found[owners[site[0]]].append((file, name))
+            self._overrides[path] = found
+        return self._overrides[path].get(qualified, [])
 
     def summary(self) -> Summary:
         languages = Counter(each.name for each in map(language_of, self.files) if each)

@@ -1,6 +1,5 @@
 """Which files change together, from git's history."""
 
-import marshal
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,8 +9,8 @@ from typing import NamedTuple
 import pygit2
 
 from empryo.genome.graph import Genome
+from empryo.genome.ignore import repository
 from empryo.genome.project import Project
-from empryo.genome.scan import repository
 from empryo.genome.store import Store
 
 COMMITS = 1000
@@ -59,11 +58,11 @@ def history(genome: Genome) -> History:
 
 @lru_cache(maxsize=4)
 def _history(project: Project, store: Store, head: str) -> History:
-    if stored := store.find(f"history:{head}"):
-        return History(head, marshal.loads(stored))
+    if (stored := store.recall(f"history:{head}")) is not None:
+        return History(head, stored)
     git = repository(project)
     commits = tuple(_walk(git, head)) if git else ()
-    store.keep(f"history:{head}", marshal.dumps(commits))
+    store.keep(f"history:{head}", commits)
     return History(head, commits)
 
 

@@ -1,7 +1,6 @@
 """The blast radius of a symbol or a file: what a change to it can reach."""
 
-import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,12 +14,12 @@ Label = Literal["none", "low", "medium", "high"]
 
 MEDIUM_SCORE = 3
 HIGH_SCORE = 10
-_FADE = 0.5
+_WEIGHT_BY_DISTANCE = (1, 0.5, 0.25)
 _TEST_WEIGHT = 0.25
 _PARTNERS = 10
 
 Key = tuple[str, str]
-"""A path and a qualified name."""
+"""A path and a qualified name; with no name, the file's code outside any symbol."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,10 @@ class Impact:
     """Nearest first."""
     tests: list[str]
     cochange: list[Partner]
+    reached_from: Mapping[Key, Key | None]
+    """For all that is reached, the step before on a shortest way; `None` for a direct user."""
+    complete: bool
+    """`False` if the search stopped early. The label holds, and the lists are a beginning."""
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -45,8 +48,9 @@ class Impact:
         }
 
 
-def impact(genome: Genome, symbol: Symbol) -> Impact:
-    return _impact(genome, symbol.path, [symbol.qualified])
+def impact(genome: Genome, symbol: Symbol, *, enough_files: int | None = None) -> Impact:
+    """With `enough_files`, stops once the label is certain and that many files are known."""
+    return _impact(genome, symbol.path, [symbol.qualified], enough_files)
 
 
 def impact_of_target(genome: Genome, target: str) -> tuple[dict[str, object], Impact]:
@@ -59,10 +63,10 @@ def impact_of_target(genome: Genome, target: str) -> tuple[dict[str, object], Im
     source = genome.snapshot.source(path)
     lines = {"line": 1, "end_line": source.line_of(len(source.data) - 1)}
     file = {"target": path, "name": path.rpartition("/")[2], "kind": "file", "path": path, **lines}
-    return file, _impact(genome, path, [symbol.qualified for symbol in genome.symbols(path)])
+    return file, _impact(genome, path, [symbol.qualified for symbol in genome.symbols(path)], None)
 
 
-def _impact(genome: Genome, path: str, names: list[str]) -> Impact:
+def _impact(genome: Genome, path: str, names: list[str], enough_files: int | None) -> Impact:
     origins = {(path, name) for name in names}
     direct = {
         f"{user}::{owner}" if owner else user: is_test(user)
@@ -70,52 +74,71 @@ def _impact(genome: Genome, path: str, names: list[str]) -> Impact:
         for user, (_, _, _, kind, owner, _) in genome.sites(*key)
         if (owner or kind != "import") and (user, owner.partition("@")[0]) not in origins
     }
-    distances = _distances(genome, origins)
-    files = sorted(distances, key=lambda file: (distances[file], file))
-    score = sum(_FADE ** (distances[f] - 1) * (_TEST_WEIGHT if is_test(f) else 1) for f in files)
+    search = _Search(genome, origins)
+    files: dict[str, None] = {}
+    score, weights = 0.0, list(_WEIGHT_BY_DISTANCE)
+    while search.frontier:
+        is_certain = not weights or score >= HIGH_SCORE
+        if is_certain and enough_files is not None and len(files) >= enough_files:
+            break
+        new = sorted(search.step() - files.keys())
+        files.update(dict.fromkeys(new))
+        score += (weights.pop(0) if weights else 0) * sum(
+            _TEST_WEIGHT if is_test(f) else 1 for f in new
+        )
     label: Label = "high" if score >= HIGH_SCORE else "medium" if score >= MEDIUM_SCORE else "low"
-    partners = (
-        each for each in history(genome).partners(path) if each.path in genome.snapshot.paths
-    )
+    partners = [
+        each for each in history(genome).partners(path) if each.path in genome.snapshot.disk
+    ]
     return Impact(
         label=label if files else "none",
         score=round(score, 2),
         direct=sorted(direct, key=direct.__getitem__),
-        files=files,
-        tests=[file for file in files if is_test(file)],
-        cochange=list(partners)[:_PARTNERS],
+        files=list(files),
+        tests=list(filter(is_test, files)),
+        cochange=partners[:_PARTNERS],
+        reached_from=search.reached_from,
+        complete=not search.frontier,
     )
 
 
-def _distances(genome: Genome, origins: set[Key]) -> dict[str, int]:
-    """Each file that can be reached, and in how few steps."""
-    files: dict[str, int] = {}
-    queue = [(0, key, False) for key in sorted(origins)]
-    seen: set[tuple[Key, bool]] = set()
-    while queue:
-        distance, key, by_dispatch = heapq.heappop(queue)
-        if (key, by_dispatch) in seen or (key, False) in seen:
-            continue
-        seen.add((key, by_dispatch))
-        for user, sites in genome.incoming(key[0]).get(key[1], ()):
-            # Calling a base method can run this override, but never runs its siblings for it.
-            owners = {site[4] for site in sites if not (by_dispatch and site[3] == "override")}
-            reached = {(user, owner.partition("@")[0]) for owner in owners} - origins
-            if reached:
-                files.setdefault(user, distance + 1)
-            for each in reached:
-                if each[1] and (each, False) not in seen:
-                    heapq.heappush(queue, (distance + 1, each, False))
-        for each in _reached_through(genome, key):
-            heapq.heappush(queue, (distance + 1, each, True))
-    return files
+class _Search:
+    """Breadth first, from symbols to their users."""
 
+    def __init__(self, genome: Genome, origins: set[Key]) -> None:
+        self._genome = genome
+        self._origins = origins
+        self._dispatched: set[Key] = set()
+        self.reached_from: dict[Key, Key | None] = {}
+        self.frontier = sorted(origins)
 
-def _reached_through(genome: Genome, key: Key) -> Iterator[Key]:
-    """Symbols whose users run this one without naming it."""
-    parent, _, name = key[1].rpartition(".")
-    if parent:
-        yield from genome.overrides(*key)
-        is_operator = name.startswith("__") and name.endswith("__")
-        if is_operator and name not in family_of(key[0]).constructors:
-            yield (key[0], parent)
+    def step(self) -> set[str]:
+        """Go one step further, and return the files of the users found."""
+        keys, self.frontier, files = self.frontier, [], set()
+        for key in keys:
+            for user in self._users(key):
+                if user not in self._origins and user not in self.reached_from:
+                    self.reached_from[user] = None if key in self._origins else key
+                    self.frontier += [user] if user[1] else []
+                    files.add(user[0])
+        return files
+
+    def _users(self, key: Key) -> Iterator[Key]:
+        """Those who name it, and those who run it by naming a base's method or its class."""
+        pending = [key]
+        for used in pending:
+            for user, sites in self._genome.incoming(used[0]).get(used[1], ()):
+                # Calling a base's method can run this override, but it does not run its siblings.
+                owners = {site[4] for site in sites if used is key or site[3] != "override"}
+                yield from ((user, owner.partition("@")[0]) for owner in sorted(owners))
+            through = [each for each in self._run_through(used) if each not in self._dispatched]
+            self._dispatched.update(through)
+            pending += through
+
+    def _run_through(self, key: Key) -> Iterator[Key]:
+        parent, _, name = key[1].rpartition(".")
+        if parent and key[0] in self._genome.entries:
+            yield from self._genome.overrides(*key)
+            is_operator = name.startswith("__") and name.endswith("__")
+            if is_operator and name not in family_of(key[0]).constructors:
+                yield (key[0], parent)

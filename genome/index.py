@@ -6,9 +6,10 @@ from dataclasses import replace
 from empryo.genome.derive import Progress, derive
 from empryo.genome.graph import Genome
 from empryo.genome.project import Project
-from empryo.genome.scan import scan
-from empryo.genome.snapshot import Overlays
-from empryo.genome.store import DamagedCache, Store
+from empryo.genome.scan import Listing, rescan
+from empryo.genome.snapshot import Overlays, Snapshot
+from empryo.genome.store import DamagedCache, Store, cannot_use
+from empryo.genome.watch import Watch
 
 __all__ = ["Index", "Progress"]
 
@@ -17,30 +18,55 @@ class Index:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._lock = threading.Lock()
+        self._watch = Watch(project)
+        self._listing = Listing()
         self._disk: Genome | None = None
         self._overlaid: Genome | None = None
 
-    def current(self, overlays: Overlays, progress: Progress | None = None) -> Genome:
+    def current(
+        self, overlays: Overlays, progress: Progress | None = None, *, watched: bool = False
+    ) -> Genome:
+        """With `watched`, file events stand in for a look at the disk. Never for an edit."""
         with self._lock:
             try:
-                return self._current(overlays, progress)
+                return self._current(overlays, progress, watched)
             except DamagedCache:
-                self._disk = self._overlaid = None
-                return self._current(overlays, progress)
+                return self._current(overlays, progress, watched)
 
-    def _current(self, overlays: Overlays, progress: Progress | None) -> Genome:
-        snapshot = scan(self._project)
-        before = self._disk
-        if before is None or before.store.discarded:
+    def close(self) -> None:
+        # A scan under way keeps its watch, which then ends with the process.
+        if self._lock.acquire(blocking=False):
+            self._watch.close()
+            self._lock.release()
+
+    def _current(self, overlays: Overlays, progress: Progress | None, watched: bool) -> Genome:
+        disk = self._disk
+        if disk is None or disk.store.discarded:
             store = Store(self._project.state("cache"))
-            before, self._overlaid = Genome(snapshot, store, store.manifest()), None
-        disk = derive(before, snapshot, progress)
-        if disk.entries is not before.entries:
-            disk.store.save(disk.entries, disk.unsaved)
-            disk, self._overlaid = replace(disk, unsaved={}), None
+            self._listing, self._overlaid = Listing(*store.recall("listing") or ()), None
+            disk = self._refreshed(
+                Genome(Snapshot(self._project, {}), store, store.manifest()), progress
+            )
+        elif not (watched and self._watch.is_quiet(self._listing)):
+            disk = self._refreshed(disk, progress)
         self._disk = disk
         if not overlays:
             return disk
         # From one keystroke to the next, the last overlaid genome is the nearer start.
-        self._overlaid = derive(self._overlaid or disk, snapshot.with_overlays(overlays))
+        self._overlaid = derive(self._overlaid or disk, disk.snapshot.with_overlays(overlays))
         return self._overlaid
+
+    def _refreshed(self, before: Genome, progress: Progress | None) -> Genome:
+        try:
+            snapshot, listing = rescan(self._project, self._listing)
+        except OSError as error:
+            raise cannot_use(self._project.state("cache"), error) from error
+        if listing is not self._listing:
+            self._listing = listing
+            before.store.keep("listing", tuple(listing))
+        disk = derive(before, snapshot, progress)
+        if disk.entries is before.entries:
+            return disk
+        disk.store.save(disk.entries, disk.unsaved)
+        self._overlaid = None
+        return replace(disk, unsaved={})

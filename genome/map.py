@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 
 from empryo.genome.errors import BadInput
 from empryo.genome.facts import Symbol
@@ -13,6 +14,7 @@ from empryo.genome.rank import ranks, uses_history
 
 CHARACTERS_PER_TOKEN = 4
 _TEST_WEIGHT = 0.2
+_WIDTH = 110
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\x00-\x7f]+")
 _NAME = re.compile(r"[\w$]+")
 
@@ -52,7 +54,7 @@ def repo_map(genome: Genome, focus: str = "", tokens: int = 2000) -> RepoMap:
     for _, path, symbol in sorted(offers, key=lambda offer: -offer[0]):
         shown = chosen.get(path, {})
         new = {s.qualified: s for s in _with_parents(genome, symbol) if s.qualified not in shown}
-        cost = sum(len(_line(each)) for each in new.values()) + (path not in chosen) * (
+        cost = sum(len(_line(genome, each)) for each in new.values()) + (path not in chosen) * (
             len(path) + 1
         )
         if cost <= budget:
@@ -60,15 +62,17 @@ def repo_map(genome: Genome, focus: str = "", tokens: int = 2000) -> RepoMap:
             chosen[path] = shown | new
     listed = [path for path in files if path in chosen]
     text = "".join(
-        f"{path}\n" + "".join(map(_line, sorted(chosen[path].values(), key=lambda s: s.start)))
+        f"{path}\n"
+        + "".join(map(partial(_line, genome), sorted(chosen[path].values(), key=lambda s: s.start)))
         for path in listed
     )
     return RepoMap(text, listed, uses_history(genome))
 
 
-def _line(symbol: Symbol) -> str:
-    signature = symbol.signature if len(symbol.signature) <= 110 else symbol.signature[:107] + "..."
-    return f"{'  ' * (symbol.qualified.count('.') + 1)}{signature}\n"
+def _line(genome: Genome, symbol: Symbol) -> str:
+    signature = genome.signature(symbol)
+    signature = signature if len(signature) <= _WIDTH else signature[: _WIDTH - 3] + "..."
+    return f"{'  ' * len(_with_parents(genome, symbol))}{signature}\n"
 
 
 def _with_parents(genome: Genome, symbol: Symbol | None) -> list[Symbol]:

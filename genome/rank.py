@@ -1,6 +1,5 @@
 """Rank files by PageRank over their references, blended with co-change."""
 
-import marshal
 import math
 from collections.abc import Mapping
 
@@ -24,10 +23,10 @@ def ranks(genome: Genome, focus: Mapping[str, float] | None = None) -> dict[str,
         return _pagerank(genome, focus)
     edges = [(path, sorted(genome.entries[path].uses.items())) for path in genome.files]
     key = f"ranks:{digest(ascii((edges, history(genome).head)).encode())}"
-    if stored := genome.store.find(key):
-        return dict(marshal.loads(stored))
+    if stored := genome.store.recall(key):
+        return dict(stored)
     result = _pagerank(genome, None)
-    genome.store.keep(key, marshal.dumps(result))
+    genome.store.keep(key, result)
     return result
 
 

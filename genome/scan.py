@@ -1,92 +1,89 @@
-"""List a project's files by git's ignore rules."""
+"""List a project's files. Only folders that changed are read again; every file's times are."""
+
+from __future__ import annotations
 
 import os
-import posixpath
 import time
-from collections.abc import Iterator
-from contextlib import suppress
-
-import pygit2
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from empryo.genome.project import Project, user_folder
-from empryo.genome.snapshot import Snapshot, Stamp
+from empryo.genome.snapshot import Snapshot, Stamp, stamp_of
+
+if TYPE_CHECKING:
+    from empryo.genome.ignore import IgnoreRules
 
 _NEVER_SOURCE = frozenset({".git", "node_modules", "__pycache__"})
-# A file written twice within one tick of a coarse file-system clock keeps its times.
-_CLOCK_TICK_NS = 2_000_000_000
+
+Folder = tuple[Stamp, list[str], list[str], bool]
+"""Its stamp, the paths of its files and of its folders, and whether it has a `.gitignore`."""
+
+
+class Listing(NamedTuple):
+    folders: Mapping[str, Folder] = {}
+    """By path, ending in `/` but for the root's."""
+    rules: Mapping[str, Stamp] = {}
+    """The files that the ignore rules came from, by absolute path."""
+
+    def rules_hold(self) -> bool:
+        now = time.time_ns()
+        return all(stamp_of(file, now) == stamp for file, stamp in self.rules.items())
 
 
 def scan(project: Project) -> Snapshot:
     """The disk as it is now."""
-    now = time.time_ns()
-    files: dict[str, Stamp] = {}
-    for path, entry in _walk(project):
-        with suppress(FileNotFoundError):
-            stat = entry.stat(follow_symlinks=False)
-            unsettled = now if abs(now - stat.st_ctime_ns) < _CLOCK_TICK_NS else 0
-            files[path] = (stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, unsettled)
-    return Snapshot(project, files)
+    return rescan(project, Listing())[0]
 
 
-def repository(project: Project) -> pygit2.Repository | None:
-    try:
-        return pygit2.Repository(project.root, pygit2.enums.RepositoryOpenFlag.NO_SEARCH)
-    except pygit2.GitError:
-        return None
+def rescan(project: Project, known: Listing) -> tuple[Snapshot, Listing]:
+    @cache
+    def rules() -> IgnoreRules:
+        from empryo.genome.ignore import IgnoreRules
+
+        return IgnoreRules(project)
+
+    now, root = time.time_ns(), f"{project.root}/"
+    reusable = known.folders if known.rules_hold() else {}
+    folders = _walk(root, reusable, rules, now)
+    if folders != reusable:
+        nested = [f"{root}{path}.gitignore" for path, folder in folders.items() if folder[3]]
+        if reusable and not known.rules.keys() >= set(nested):
+            folders = _walk(root, {}, rules, now)
+        sources = [*rules().sources(), f"{root}.git/HEAD", *nested]
+        known = Listing(folders, {file: stamp_of(file, now) for file in sources})
+    paths = (path for folder in folders.values() for path in folder[1])
+    return Snapshot(project, {p: stamp for p in paths if (stamp := stamp_of(root + p, now))}), known
 
 
-def _ignore_rules(project: Project) -> pygit2.Repository:
-    """An empty private repository laid over a plain folder, so that its .gitignore counts."""
-    from filelock import FileLock
-
-    folder = project.state("cache")
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "ignore.lock"):
-        if not (folder / "ignore.git" / "HEAD").exists():
-            pygit2.init_repository(folder / "ignore.git", bare=True)
-        rules = pygit2.Repository(folder / "ignore.git")
-    rules.workdir = str(project.root)
-    return rules
-
-
-def _tracked(git: pygit2.Repository) -> set[str]:
-    """Tracked files and their folders: ignore rules do not apply to them."""
-    paths: set[str] = set()
-    # libgit2 cannot read a sparse or split index; the ignore rules alone then decide.
-    with suppress(pygit2.GitError):
-        for entry in git.index:
-            path = entry.path
-            while path and path not in paths:
-                paths.add(path)
-                path = posixpath.dirname(path)
-    return paths
-
-
-def _walk(project: Project) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    git = repository(project)
-    tracked = _tracked(git) if git else set()
-    rules = git or _ignore_rules(project)
-
-    def is_ignored(path: str) -> bool:
-        # pygit2 takes only valid UTF-8 here, which a file's name need not be.
-        return bool(rules.path_is_ignored(path.encode(errors="replace").decode()))
-
+def _walk(
+    root: str, reusable: Mapping[str, Folder], rules: Callable[[], IgnoreRules], now: int
+) -> dict[str, Folder]:
     own_state = {str(user_folder("cache")), str(user_folder("data"))}
-    folders = [""]
-    while folders:
-        folder = folders.pop()
-        try:
-            entries = list(os.scandir(project.root / folder))
-        except (FileNotFoundError, NotADirectoryError, PermissionError):
+    folders: dict[str, Folder] = {}
+    pending = [""]
+    for path in pending:
+        stamp, folder = stamp_of(root + path, now), reusable.get(path)
+        if folder is None or folder[0] != stamp:
+            folder = _list(root, path, stamp, rules(), own_state)
+        folders[path] = folder
+        pending += folder[2]
+    return folders
+
+
+def _list(root: str, folder: str, stamp: Stamp, rules: IgnoreRules, skipped: set[str]) -> Folder:
+    try:
+        entries = {entry.name: entry for entry in os.scandir(root + folder)}
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        entries = {}
+    if folder and ("pyvenv.cfg" in entries or "conda-meta" in entries):
+        entries = {}
+    files, folders = [], []
+    for name, entry in sorted(entries.items()):
+        if name in _NEVER_SOURCE or entry.path in skipped:
             continue
-        if folder and any(entry.name == "pyvenv.cfg" for entry in entries):
-            continue
-        for entry in entries:
-            path = folder + entry.name
-            if entry.name in _NEVER_SOURCE or entry.path in own_state:
-                continue
-            if entry.is_dir(follow_symlinks=False):
-                if path in tracked or not is_ignored(path + "/"):
-                    folders.append(path + "/")
-            elif entry.is_file(follow_symlinks=False) and (path in tracked or not is_ignored(path)):
-                yield path, entry
+        if entry.is_dir(follow_symlinks=False):
+            folders += [] if rules.ignores(f"{folder}{name}/") else [f"{folder}{name}/"]
+        elif entry.is_file(follow_symlinks=False) and not rules.ignores(folder + name):
+            files.append(folder + name)
+    return stamp, files, folders, ".gitignore" in entries

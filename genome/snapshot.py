@@ -1,5 +1,6 @@
 """A project at one moment: the disk, plus overlays that stand in for some of its files."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -59,6 +60,19 @@ class Snapshot:
             "no_such_file",
             f"There is no file {path}.{hint} Paths are relative to the project's root.",
         )
+
+
+def stamp_of(file: str, now: int) -> Stamp:
+    """Empty if there is no such file. `now` is a time in nanoseconds from before this call."""
+    try:
+        stat = os.stat(file)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return ()
+    changed = stat.st_ctime_ns
+    # A file written twice within one tick of its file system's clock keeps its times, so a stamp
+    # taken that soon equals no other. Whole seconds betray a coarse clock.
+    tick = 50_000_000 if changed % 1_000_000_000 else 2_000_000_000
+    return (stat.st_mtime_ns, changed, stat.st_size, now if abs(now - changed) < tick else 0)
 
 
 def read_file(project: Project, path: str) -> bytes | None:

@@ -4,18 +4,20 @@
 """
 
 import marshal
+import os
 import sqlite3
 import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from empryo.genome.errors import Unavailable
 from empryo.genome.snapshot import Stamp
-from empryo.genome.source import digest
+from empryo.genome.source import decode, digest, encode
 
 # Long enough for any process that still holds an older genome, and for a trip to another branch.
 _KEEP_RETIRED_SECONDS = 24 * 3600
@@ -24,7 +26,7 @@ _SCHEMA = """
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS blobs (key TEXT PRIMARY KEY, retired REAL, data BLOB NOT NULL);
 CREATE INDEX IF NOT EXISTS by_retirement ON blobs (retired) WHERE retired IS NOT NULL;
-CREATE TABLE IF NOT EXISTS manifest (id INTEGER PRIMARY KEY CHECK (id = 1), data BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS entries (path BLOB PRIMARY KEY, data BLOB NOT NULL);
 """
 
 
@@ -46,7 +48,8 @@ class Entry(NamedTuple):
     links_key: str = ""
     uses: Mapping[str, int] = {}
     """The number of its sites that lead into each file."""
-    consulted: tuple[str, ...] = ()
+    consulted: str = ""
+    """What its links were worked out from, joined by NUL: one string loads faster than many."""
 
 
 class DamagedCache(Unavailable):
@@ -56,13 +59,24 @@ class DamagedCache(Unavailable):
         )
 
 
+def cannot_use(place: Path, error: Exception) -> Unavailable:
+    return Unavailable(
+        "no_cache",
+        f"Cannot use the index at {place}: {error}. Free some space there, "
+        "or set EMPRYO_HOME to a folder that you can write to.",
+    )
+
+
+@cache
 def _version() -> str:
     """Changes with the code that fills the cache, so that no stale format is ever read."""
-    package = Path(__file__).parent
     code = sorted(
-        f for f in package.rglob("*") if f.suffix in (".py", ".scm") and f.parent.name != "edit"
+        (name, (stat := os.stat(f"{folder}/{name}")).st_size, stat.st_mtime_ns)
+        for folder, _, names in os.walk(os.path.dirname(__file__))
+        for name in names
+        if name.endswith((".py", ".scm"))
     )
-    return digest(sys.version.encode() + b"".join(file.read_bytes() for file in code))
+    return digest(marshal.dumps((sys.version, code), 2))
 
 
 class Store:
@@ -70,6 +84,8 @@ class Store:
         self._file = folder / f"genome-{_version()}.sqlite"
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
+        self._stored: Mapping[str, Entry] = {}
+        self._data_version = -1
         self.discarded = False
 
     def _connect(self) -> sqlite3.Connection:
@@ -104,11 +120,7 @@ class Store:
                 with self._connection:
                     yield self._connection
             except (OSError, sqlite3.OperationalError) as error:
-                raise Unavailable(
-                    "no_cache",
-                    f"Cannot use the index at {self._file}: {error}. Free some space there, "
-                    "or set EMPRYO_HOME to a folder that you can write to.",
-                ) from error
+                raise cannot_use(self._file, error) from error
             except (sqlite3.DatabaseError, KeyError, ValueError, EOFError, TypeError) as error:
                 self.discard()
                 raise DamagedCache(error) from error
@@ -132,34 +144,55 @@ class Store:
             raise DamagedCache("a part is missing")
         return data
 
-    def keep(self, key: str, data: bytes) -> None:
+    def keep(self, key: str, value: Any) -> None:
         """Store a derived value, such as ranks, until it is old."""
         with self._database() as database:
-            database.execute("REPLACE INTO blobs VALUES (?, ?, ?)", (key, time.time(), data))
+            row = (key, time.time(), marshal.dumps(value))
+            database.execute("REPLACE INTO blobs VALUES (?, ?, ?)", row)
 
-    def manifest(self) -> dict[str, Entry]:
+    def recall(self, key: str) -> Any:
+        with self._database():
+            return marshal.loads(data) if (data := self.find(key)) else None
+
+    def manifest(self) -> Mapping[str, Entry]:
         with self._database() as database:
             return self._manifest(database)
 
-    def _manifest(self, database: sqlite3.Connection) -> dict[str, Entry]:
-        row = database.execute("SELECT data FROM manifest").fetchone()
-        rows: dict[str, Any] = marshal.loads(row[0]) if row else {}
-        return {path: Entry._make(fields) for path, fields in rows.items()}
+    def _manifest(self, database: sqlite3.Connection) -> Mapping[str, Entry]:
+        """Read again only if another process has written since."""
+        (version,) = database.execute("PRAGMA data_version").fetchone()
+        if version != self._data_version:
+            rows = database.execute("SELECT path, data FROM entries")
+            self._stored = {decode(path): Entry._make(marshal.loads(data)) for path, data in rows}
+            self._data_version = version
+        return self._stored
 
     def save(self, entries: Mapping[str, Entry], blobs: Mapping[str, bytes]) -> None:
-        """Replace the manifest whole: it is only consistent as a whole."""
+        """Make the stored entries equal to these: they are only consistent as a whole."""
         now = time.time()
         with self._database() as database:
             database.execute("BEGIN IMMEDIATE")
-            old, new = _keys(self._manifest(database).values()), _keys(entries.values())
-            database.executemany("REPLACE INTO blobs VALUES (?, NULL, ?)", blobs.items())
-            retirements = [(now, key) for key in old - new] + [
-                (None, key) for key in new - old - blobs.keys()
+            stored, version, self._data_version = self._manifest(database), self._data_version, -1
+            changed = {path: entry for path, entry in entries.items() if stored.get(path) != entry}
+            gone = stored.keys() - entries.keys()
+            old = _keys(stored[path] for path in gone | (changed.keys() & stored.keys()))
+            new = _keys(changed.values())
+            retired = [(now, key) for key in old - new] + [
+                (None, key) for key in new - blobs.keys()
             ]
-            database.executemany("UPDATE blobs SET retired = ? WHERE key = ?", retirements)
+            rows = [(encode(path), _packed(entry)) for path, entry in changed.items()]
+            database.executemany("REPLACE INTO blobs VALUES (?, NULL, ?)", blobs.items())
+            database.executemany("UPDATE blobs SET retired = ? WHERE key = ?", retired)
             database.execute("DELETE FROM blobs WHERE retired < ?", (now - _KEEP_RETIRED_SECONDS,))
-            packed = marshal.dumps({path: tuple(entry) for path, entry in entries.items()})
-            database.execute("REPLACE INTO manifest VALUES (1, ?)", (packed,))
+            database.executemany("DELETE FROM entries WHERE path = ?", [(encode(p),) for p in gone])
+            database.executemany("REPLACE INTO entries VALUES (?, ?)", rows)
+            database.commit()
+            self._stored, self._data_version = entries, version
+
+
+def _packed(entry: Entry) -> bytes:
+    fields: Any = tuple(entry)
+    return marshal.dumps(fields)
 
 
 def _keys(entries: Iterable[Entry]) -> set[str]:

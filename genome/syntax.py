@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
 from importlib.resources import files
+from itertools import filterfalse
 
 import tree_sitter
 import tree_sitter_language_pack
@@ -12,10 +13,11 @@ from tree_sitter import Node
 
 from empryo.genome.languages import language_of
 from empryo.genome.languages.profile import Language
-from empryo.genome.source import Source, decode
+from empryo.genome.source import Source
 
 Match = dict[str, list[Node]]
 
+_SLOTS = frozenset({"name", "receiver", "callee", "value", "body", "parameters", "module"})
 _LONE_CARRIAGE_RETURN = re.compile(rb"\r(?!\n)")
 
 
@@ -47,13 +49,13 @@ class Syntax:
         query = _query(self.language.grammar, self.language.queries)
         for pattern, match in tree_sitter.QueryCursor(query).matches(self.root):
             grouped[pattern].append(match)
-        return list(grouped.values())
+        return [grouped[pattern] for pattern in sorted(grouped)]
 
     @cached_property
     def _by_capture(self) -> dict[str, list[Match]]:
         found: dict[str, list[Match]] = defaultdict(list)
         for matches in self._by_pattern:
-            for capture in matches[0]:
+            for capture in filterfalse(_SLOTS.__contains__, matches[0]):
                 found[capture] += matches
         return found
 
@@ -63,14 +65,14 @@ class Syntax:
 
     def variants(self, role: str) -> Iterator[tuple[str, Node, Match]]:
         """Each match of a `@role.variant` capture: the variant, its node and the match."""
-        for capture, matches in self._by_capture.items():
-            if capture.startswith(f"{role}."):
-                variant = capture.partition(".")[2]
-                for match in matches:
-                    yield variant, match[capture][0], match
+        for matches in self._by_pattern:
+            for capture in matches[0]:
+                if capture.startswith(f"{role}."):
+                    variant = capture.partition(".")[2]
+                    yield from ((variant, match[capture][0], match) for match in matches)
 
     def text(self, node: Node) -> str:
-        return decode(self.source.data[node.start_byte : node.end_byte])
+        return self.source.data[node.start_byte : node.end_byte].decode(errors="surrogateescape")
 
     def specifier(self, node: Node) -> str:
         """The name of a module or a key, without the quotes or brackets around it."""

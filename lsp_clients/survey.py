@@ -8,12 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from empryo.genome.project import Project, user_folder
-from empryo.genome.snapshot import Stamp
+from empryo.genome.snapshot import Stamp, stamp_of
 from empryo.lsp_clients.table import Family
 
 _NEVER_READ = frozenset({".git", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"})
-# Two writes within one tick of a coarse file-system clock leave the same times.
-_CLOCK_TICK_NS = 2_000_000_000
 _GONE = (FileNotFoundError, NotADirectoryError, PermissionError)
 
 
@@ -100,14 +98,7 @@ def entries(folder: str | Path) -> list[os.DirEntry[str]]:
 
 
 def stamp(path: str) -> Stamp:
-    """Like a snapshot's stamps: one taken just after a write equals no other."""
-    now = time.time_ns()
-    try:
-        stat = os.stat(path)
-    except _GONE:
-        return ()
-    unsettled = now if abs(now - stat.st_ctime_ns) < _CLOCK_TICK_NS else 0
-    return (stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, unsettled)
+    return stamp_of(path, time.time_ns())
 
 
 def fingerprint(folder: Path) -> int:

@@ -14,17 +14,20 @@ _SHOWN_IN_A_HOVER = 5
 def summary(symbol: Symbol, reach: Impact, *, markdown: bool = True) -> str:
     quote = _code if markdown else _one_line
     strong = "**" if markdown else ""
-    extent = f"reaches {counted(len(reach.files), 'file')}" if reach.files else "no use found"
+    least = "" if reach.complete else "at least "
+    extent = (
+        f"reaches {least}{counted(len(reach.files), 'file')}" if reach.files else "no use found"
+    )
     blocks = [f"{quote(symbol.qualified)} · {strong}blast radius: {reach.label}{strong} · {extent}"]
     partners = [f"{quote(p.path)} ({counted(p.commits, 'commit')})" for p in reach.cochange]
     for heading, items in (
         (f"Direct users ({len(reach.direct)})", [*map(quote, reach.direct)]),
-        (f"Tests that reach it ({len(reach.tests)})", [*map(quote, reach.tests)]),
+        (f"Tests that reach it ({least}{len(reach.tests)})", [*map(quote, reach.tests)]),
         ("Files that change with it", partners[:_SHOWN_IN_A_HOVER]),
     ):
         if items:
             blocks.append(_section(f"{heading}:", items, _SHOWN_IN_A_HOVER))
-        elif reach.files and heading.startswith("Tests"):
+        elif reach.files and reach.complete and heading.startswith("Tests"):
             blocks.append("No test reaches it.")
     return "\n\n".join(blocks)
 

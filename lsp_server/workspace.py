@@ -72,13 +72,15 @@ class Workspace:
     async def genome(self) -> Genome:
         return await asyncio.to_thread(self.engine.genome, self.buffers.overlays())
 
-    async def document(self, uri: str) -> Document:
+    async def document(self, uri: str, *, watched: bool = False) -> Document:
         path = self.project.relative(file_of(uri))
-        return await self.document_under(path, self.buffers.overlays())
+        return await self.document_under(path, self.buffers.overlays(), watched=watched)
 
-    async def document_under(self, path: str, overlays: Overlays) -> Document:
+    async def document_under(
+        self, path: str, overlays: Overlays, *, watched: bool = False
+    ) -> Document:
         is_buffer = self.buffers.buffer(path) is not None
-        genome = await asyncio.to_thread(self.engine.genome, overlays)
+        genome = await asyncio.to_thread(self.engine.genome, overlays, watched=watched)
         data = genome.snapshot.source(path).data
         return Document(genome, path, Positions(data, self.editor.encoding, is_buffer=is_buffer))
 

@@ -1,6 +1,6 @@
 """The tools that ask the genome."""
 
-from functools import cache
+from functools import cache, partial
 
 from pydantic import Field, NonNegativeInt
 
@@ -33,7 +33,8 @@ class Find(Question):
 
     def answer(self, genome: Genome, workspace: Workspace) -> str:
         symbols = genome.find(self.query)
-        return page(symbols, _summary, self.offset, "No symbol matches. Try `search`.", size=20)
+        summary = partial(_summary, genome)
+        return page(symbols, summary, self.offset, "No symbol matches. Try `search`.", size=20)
 
 
 class Outline(Question):
@@ -46,7 +47,7 @@ class Outline(Question):
         symbols = genome.outline(source_file(genome, open_path(workspace.project, self.path)))
 
         def entry(symbol: Symbol) -> str:
-            return _summary(symbol).removeprefix(f"{symbol.path}::")
+            return _summary(genome, symbol).removeprefix(f"{symbol.path}::")
 
         return page(symbols, entry, self.offset, "The file has no symbols. Try `read`.", size=100)
 
@@ -106,6 +107,6 @@ class Impact(Question):
         return "\n".join([f"{symbol.target}: blast radius {found.label}", *lines])
 
 
-def _summary(symbol: Symbol) -> str:
-    signature = clipped(symbol.signature or symbol.kind, 160)
+def _summary(genome: Genome, symbol: Symbol) -> str:
+    signature = clipped(genome.signature(symbol) or symbol.kind, 160)
     return f"{symbol.target} {symbol.line}-{symbol.end_line} {signature}"

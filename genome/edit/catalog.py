@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import re
 from codecs import BOM_UTF8
+from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import ClassVar
 
@@ -11,13 +12,13 @@ from pydantic import BaseModel, ConfigDict
 
 from empryo.genome.address import as_file, locate, locate_entity, show, shown_start
 from empryo.genome.edit import rename
-from empryo.genome.edit.checker import NoAnswer
 from empryo.genome.edit.layout import with_line_ends
 from empryo.genome.edit.place import Place
 from empryo.genome.edit.replace import replace_body, replace_definition
 from empryo.genome.edit.siblings import insert_sibling, remove_definition
 from empryo.genome.edit.staging import Staging, encoded_for
-from empryo.genome.errors import BadInput
+from empryo.genome.errors import BadInput, EmpryoError
+from empryo.genome.exact import typed_uses
 from empryo.genome.facts import Symbol
 from empryo.genome.languages import SOURCE, language_named, language_of
 from empryo.genome.source import LINE_END, Source
@@ -162,22 +163,12 @@ class Rename(SymbolOperation):
         member = rename.is_member(genome, symbol)
         rename.check_name(symbol, self.name, member=member)
         if self.name != symbol.name:
-            typed_uses = await self._ask_checkers(staging, symbol) if member else []
-            await asyncio.to_thread(rename.rename, staging, symbol, self.name, typed_uses)
-
-    async def _ask_checkers(self, staging: Staging, symbol: Symbol) -> list[rename.Location]:
-        language = language_of(symbol.path)
-        assert language
-        found: list[rename.Location] = []
-        for checker in await staging.checkers.for_language(language.name):
-            try:
-                async with asyncio.timeout(staging.timeout):
-                    found += await checker.references(
-                        staging.snapshot, symbol.path, symbol.name_starts[-1]
-                    )
-            except (NoAnswer, TimeoutError):
-                continue  # The genome's references stand alone, and the gate judges the result.
-        return found
+            typed: set[rename.Location] = set()
+            # With no checker's answer, the genome's references stand alone, and the gate judges.
+            with suppress(EmpryoError):
+                if member:
+                    typed = await typed_uses(genome, symbol, staging.checkers, staging.timeout)
+            await asyncio.to_thread(rename.rename, staging, symbol, self.name, typed)
 
 
 class ReplaceText(Operation):

@@ -7,9 +7,9 @@ from itertools import islice
 from empryo.genome.edit.changeset import Renamed
 from empryo.genome.edit.outcome import Mention
 from empryo.genome.errors import BadInput
-from empryo.genome.extract.parallel import MAX_FILE_BYTES, skip_reason
 from empryo.genome.graph import Genome
 from empryo.genome.languages import language_of
+from empryo.genome.limits import MAX_FILE_BYTES, skip_reason
 from empryo.genome.resolve.evaluate import Evaluator
 from empryo.genome.snapshot import read_file
 from empryo.genome.source import Source, encode

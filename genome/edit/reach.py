@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.graph import Genome
 from empryo.genome.languages import families_in, family_of, is_source, language_of
+from empryo.genome.limits import MINIFIED
 from empryo.genome.modules.base import ANYTHING, EVERYONE
 from empryo.genome.source import encode
 
@@ -40,7 +41,7 @@ def reach(before: Genome, after: Genome, changes: ChangeSet) -> Reach:
                 continue
             for used in (*entry.imports.values(), *entry.uses):
                 importers[used].add(path)
-            is_opaque = entry.skipped and entry.skipped != "minified"
+            is_opaque = entry.skipped and entry.skipped != MINIFIED
             for key in (
                 (ANYTHING,)
                 if is_opaque

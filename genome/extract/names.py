@@ -116,7 +116,7 @@ class Names:
 
     def _bind_imported(self, name: str, term: Term, statement: Node) -> None:
         scope = self.scopes.at(statement.start_byte)
-        binding = (self.scopes.top if name in scope.outer_names else scope).bind(name)
+        binding = self.scopes.bind(self.scopes.top if name in scope.outer_names else scope, name)
         binding.origins.append(("term", term))
         binding.is_reference = True
 
@@ -142,7 +142,7 @@ class Names:
                 continue
             in_order = scope.kind == "class" and members == "body"
             visible_from = definition.node.end_byte if in_order else self._start(scope)
-            binding = scope.bind(definition.text, visible_from)
+            binding = self.scopes.bind(scope, definition.text, visible_from)
             if definition.qualified:
                 binding.origins.append(("term", ("symbol", definition.qualified)))
                 binding.is_reference = True
@@ -166,7 +166,7 @@ class Names:
                 visible_from = 0 if "header" in match else self._start(scope)
                 if scope.kind == "class" and "header" not in match:
                     visible_from = node.end_byte
-                binding = scope.bind(name, visible_from)
+                binding = self.scopes.bind(scope, name, visible_from)
                 if binding.is_reference and role == "local":
                     continue  # It assigns to a symbol again, which is a use of that symbol.
                 self.claimed.add(node.start_byte)
@@ -206,7 +206,7 @@ class Names:
             name, alias, receiver = (match[part][0] for part in ("name", "alias", "receiver"))
             if self._text(receiver).startswith("require("):
                 continue
-            term = self.terms.member(self.terms.value(receiver), self._text(name))
+            term = ("member", self.terms.value(receiver), self._text(name))
             self.use(term, name, "value")
             binding = self.scopes.lookup(self._text(alias), alias.start_byte)
             if binding and not binding.is_reference:

@@ -9,10 +9,7 @@ from empryo.genome.extract.scopes import Scope
 from empryo.genome.extract.uses import read_uses
 from empryo.genome.facts import UNKNOWN, Extension, Facts, Symbol, Term
 from empryo.genome.nesting import Nesting
-from empryo.genome.source import decode
 from empryo.genome.syntax import Syntax
-
-_SIGNATURE_LIMIT = 200
 
 
 class Reader:
@@ -88,29 +85,23 @@ class Reader:
                     name_starts=names,
                     ordinal=seen[definition.qualified] if totals[definition.qualified] > 1 else 0,
                     implicit=definition.implicit,
-                    signature=self._signature(definition),
+                    header=self._header(definition),
                     value=self._held(definition),
                     bases=tuple(self._bases.get(definition.inner, ())),
                 )
             )
         return tuple(symbols)
 
-    def _signature(self, definition: Definition) -> str:
-        source, body, name = self._syntax.source, definition.body, definition.name
-        above = (
-            each.end_byte for each in definition.decorators if each.end_byte <= name.start_byte
-        )
-        start = max([definition.statement.start_byte, *above])
-        end = body.start_byte if body and body.start_byte >= name.end_byte else 0
-        end = end or min(definition.end, source.line_end(name.start_byte))
-        first, *rest = decode(source.data[start : min(end, start + 4 * _SIGNATURE_LIMIT)]).split(
-            "\n"
-        )
-        code = (line for line in rest if not line.lstrip().startswith(("#", "//")))
-        words = " ".join(" ".join((first, *code)).split())
-        for loose, tight in (("( ", "("), (", )", ")"), (" )", ")"), ("< ", "<"), (", >", ">")):
-            words = words.replace(loose, tight) if rest else words
-        return words[:_SIGNATURE_LIMIT]
+    def _header(self, definition: Definition) -> tuple[int, int]:
+        body, name = definition.body, definition.name
+        start = definition.statement.start_byte
+        for decorator in definition.decorators:
+            start = (
+                max(start, decorator.end_byte) if decorator.end_byte <= name.start_byte else start
+            )
+        if body and body.start_byte >= name.end_byte:
+            return start, body.start_byte
+        return start, min(definition.end, self._syntax.source.line_end(name.start_byte))
 
     def _held(self, definition: Definition) -> Term:
         inner = definition.inner

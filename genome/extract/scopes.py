@@ -49,16 +49,13 @@ class Scope:
             scope = scope.parent
         return scope
 
-    def bind(self, name: str, visible_from: int = 0) -> Binding:
-        if name not in self.bindings:
-            self.bindings[name] = Binding(visible_from)
-        return self.bindings[name]
-
 
 class Scopes:
     def __init__(self, syntax: Syntax) -> None:
         self._bare_members = syntax.family.members == "body"
         self.top = Scope("module", syntax.root, owner="")
+        self.local_names: set[str] = set()
+        """Bound anywhere below the top. Any other name needs no search."""
         found = [
             Scope(kind, node, body=slot(match, "body"), type=slot(match, "type"))
             for kind, node, match in syntax.variants("scope")
@@ -80,6 +77,14 @@ class Scopes:
             node = match["outer"][0]
             if self.at(node.start_byte) is not self.top:
                 self.at(node.start_byte).outer_names.add(syntax.text(node))
+
+    def bind(self, scope: Scope, name: str, visible_from: int = 0) -> Binding:
+        binding = scope.bindings.get(name)
+        if binding is None:
+            binding = scope.bindings[name] = Binding(visible_from, [])
+            if scope.parent:
+                self.local_names.add(name)
+        return binding
 
     def opened_by(self, node: Node | None) -> Scope | None:
         return self._by_range.get(node.byte_range) if node else None

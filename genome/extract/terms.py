@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from tree_sitter import Node
 
@@ -16,6 +16,7 @@ DOTTED_NAME = re.compile(r"(?<![\w'\"])[^\W\d]\w*(?:\.[^\W\d]\w*)*")
 _MAX_DEPTH = 60
 _MAX_SIZE = 48
 _MAX_CHOICES = 4
+_SHORT = 100
 
 Span = tuple[int, int]
 
@@ -27,7 +28,7 @@ class Terms:
         self._scopes = scopes
         self._depth = 0
         self._values: dict[Span, Term] = {}
-        self._sizes: dict[int, tuple[Term, int]] = {}
+        self._text = syntax.text
         self._forms: dict[Span, tuple[str, Match]] = {}
         # Where one node is both a member access and its call, the name stands for the access.
         for match in syntax.matches("member"):
@@ -49,9 +50,9 @@ class Terms:
 
     def name(self, name: str, offset: int) -> tuple[Term, bool]:
         """What a name stands for at `offset`, and whether using it is an edge."""
-        binding = self._scopes.lookup(name, offset)
+        binding = self._scopes.lookup(name, offset) if name in self._scopes.local_names else None
         if binding:
-            return self.bound(binding), binding.is_reference
+            return binding.term or self.bound(binding), binding.is_reference
         if name in self._family.selves and (term := self.enclosing_class(name, offset)):
             return term, False
         term = ("name", name)
@@ -95,7 +96,10 @@ class Terms:
 
     def origins(self, origins: Sequence[Origin]) -> Term:
         """A declared type wins over whatever is assigned."""
-        declared = self.either(self.typed(each[1]) for each in origins if each[0] == "type")
+        if len(origins) == 1:
+            (origin,) = origins
+            return _bounded(self.typed(origin[1]) if origin[0] == "type" else self._origin(origin))
+        declared = self.either([self.typed(each[1]) for each in origins if each[0] == "type"])
         if declared is not UNKNOWN:
             return declared
         return self.either(map(self._origin, origins[: 2 * _MAX_CHOICES]))
@@ -111,29 +115,30 @@ class Terms:
 
     def value(self, node: Node) -> Term:
         span = node.byte_range
-        if span not in self._values:
-            self._values[span] = self._nested(self._value, node)
-        return self._values[span]
+        term = self._values.get(span)
+        if term is None:
+            if self._depth > _MAX_DEPTH:
+                return UNKNOWN
+            self._depth += 1
+            form = self._forms.get(span)
+            term = self._compound(span, *form) if form else self._simple(node, *span)
+            self._depth -= 1
+            # A short expression cannot hold a long chain, and most are short.
+            term = self._values[span] = term if span[1] - span[0] < _SHORT else _bounded(term)
+        return term
 
     def typed(self, node: Node) -> Term:
         """A value of the type that `node` spells."""
-        return self._nested(self._typed, node)
-
-    def _nested(self, reduce: Callable[[Node], Term], node: Node) -> Term:
         if self._depth > _MAX_DEPTH:
             return UNKNOWN
         self._depth += 1
-        term = reduce(node)
+        term = self._typed(node)
         self._depth -= 1
         return term
 
-    def _value(self, node: Node) -> Term:
-        span = node.byte_range
-        form, match = self._forms.get(span, ("", {}))
+    def _compound(self, span: Span, form: str, match: Match) -> Term:
         if form == "member":
-            return self.member(
-                self.value(match["receiver"][0]), self._syntax.text(match["name"][0])
-            )
+            return ("member", self.value(match["receiver"][0]), self._text(match["name"][0]))
         if form == "call":
             return self.wrap("call", self.value(match["callee"][0]))
         if form == "load":
@@ -144,12 +149,17 @@ class Terms:
             return self.typed(match["type"][0])
         if form == "generic" and "base" in match:
             return self.wrap("element", self.value(match["base"][0]))
-        if node.type in self._family.literals:
+        return LITERAL if form == "quoted" else UNKNOWN
+
+    def _simple(self, node: Node, start: int, end: int) -> Term:
+        kind = node.type
+        if kind in self._family.literals:
             return LITERAL
-        if span[1] - span[0] < 256 and self._family.identifier.fullmatch(self._syntax.text(node)):
-            return (
-                self.name(self._syntax.text(node), span[0])[0] if self._is_name(node) else UNKNOWN
-            )
+        text = self._text(node) if end - start < 256 else ""
+        if kind == "identifier" or (
+            self._family.identifier.fullmatch(text) and self._is_name(node)
+        ):
+            return self.name(text, start)[0]
         return UNKNOWN
 
     @staticmethod
@@ -207,34 +217,27 @@ class Terms:
             elif role is None:
                 term = self.name(first, content.start_byte)[0]
                 for member in members:
-                    term = self.member(term, member)
+                    term = ("member", term, member)
                 for form in forms:
                     term = self.wrap(form, term)
                 return term
         return UNKNOWN
 
-    def member(self, receiver: Term, name: str) -> Term:
-        size = self._size(receiver)
-        if size > _MAX_SIZE:
-            return ("member", UNKNOWN, name)
-        return self._sized(("member", receiver, name), size + 1)
-
     def wrap(self, form: str, inner: Term, *, keep: bool = False) -> Term:
-        size = self._size(inner)
-        if size > _MAX_SIZE or (inner is UNKNOWN and not keep):
-            return UNKNOWN
-        return self._sized((form, inner), size + 1)
+        return UNKNOWN if inner is UNKNOWN and not keep else (form, inner)
 
     def either(self, terms: Iterable[Term]) -> Term:
         choices = [term for term in dict.fromkeys(terms) if term is not UNKNOWN][:_MAX_CHOICES]
         if len(choices) < 2:
-            return choices[0] if choices else UNKNOWN
-        size = sum(map(self._size, choices))
-        return self._sized(("either", *choices), size) if size <= _MAX_SIZE else choices[0]
+            return _bounded(choices[0]) if choices else UNKNOWN
+        either = _bounded(("either", *choices))
+        return _bounded(choices[0]) if either is UNKNOWN else either
 
-    def _size(self, term: Term) -> int:
-        return self._sizes.get(id(term), (term, 1))[1]
 
-    def _sized(self, term: Term, size: int) -> Term:
-        self._sizes[id(term)] = (term, size)  # Holding the term keeps its id from being reused.
-        return term
+def _bounded(term: Term) -> Term:
+    parts = [term]
+    for part in parts:
+        if len(parts) > _MAX_SIZE:
+            return UNKNOWN
+        parts += [each for each in part if type(each) is tuple]
+    return term

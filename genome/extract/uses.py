@@ -3,7 +3,7 @@
 from empryo.genome.extract.names import Names
 from empryo.genome.extract.terms import DOTTED_NAME
 from empryo.genome.facts import UNKNOWN
-from empryo.genome.source import decode, encode
+from empryo.genome.source import encode
 
 
 def read_uses(names: Names) -> None:
@@ -11,25 +11,30 @@ def read_uses(names: Names) -> None:
     claimed.update(match["label"][0].start_byte for match in syntax.matches("label"))
     for match in syntax.matches("public"):
         names.use(("name", syntax.text(match["public"][0])), match["public"][0], "import")
+    # These loops run for every name in a project, hence the look-ups hoisted out of them.
+    uses, kind_at, value, text = names.uses, names.kind_at, terms.value, syntax.text
     for match in syntax.matches("member"):
         node = match["name"][0]
-        if node.start_byte not in claimed:
-            names.use(terms.member(terms.value(match["receiver"][0]), syntax.text(node)), node)
-    for match in syntax.matches("keyword"):
-        node, callee = match["keyword"][0], terms.value(match["callee"][0])
-        claimed.add(node.start_byte)
-        if callee is not UNKNOWN:
-            names.use(("keyword", callee, syntax.text(node)), node, "value")
-    data = syntax.source.data
-    for match in syntax.matches("use"):
-        node = match["use"][0]
         start, end = node.byte_range
         if start not in claimed:
-            term, is_reference = terms.name(decode(data[start:end]), start)
+            claimed.add(start)
+            uses["member", value(match["receiver"][0]), text(node)].append(
+                (start, end, kind_at(start, end))
+            )
+    for match in syntax.matches("keyword"):
+        node, callee = match["keyword"][0], value(match["callee"][0])
+        claimed.add(node.start_byte)
+        if callee is not UNKNOWN:
+            uses["keyword", callee, text(node)].append((*node.byte_range, "value"))
+    data, meaning, called = syntax.source.data, terms.name, names.called
+    for start, end in [match["use"][0].byte_range for match in syntax.matches("use")]:
+        if start not in claimed:
+            term, is_reference = meaning(data[start:end].decode(errors="surrogateescape"), start)
             # `cls()` and `super()` run a constructor without naming it.
-            is_reference |= end in names.called and term[0] in ("alias", "super")
-            if is_reference and names.context.at(start) != "import":
-                names.use(term, node)
+            if is_reference or (end in called and term[0] in ("alias", "super")):
+                claimed.add(start)
+                if (kind := kind_at(start, end)) != "import":
+                    uses[term].append((start, end, kind))
     _read_quoted_types(names)
 
 
@@ -50,7 +55,7 @@ def _read_quoted_types(names: Names) -> None:
             start = content.start_byte + len(encode(text[: dotted.start()]))
             term = None
             for part in dotted.group().split("."):
-                term = terms.member(term, part) if term else terms.name(part, start)[0]
+                term = ("member", term, part) if term else terms.name(part, start)[0]
                 end = start + len(encode(part))
                 names.uses[term].append((start, end, "type"))
                 start = end + 1

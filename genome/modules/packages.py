@@ -10,6 +10,8 @@ from empryo.genome.store import Entry
 
 _MARK = "//"
 """Starts a package's key, as no path in a project can."""
+LAYOUT = f"{_MARK}layout"
+"""Consulted by an answer that depends on which files and packages there are."""
 
 
 def is_package(module: str) -> bool:

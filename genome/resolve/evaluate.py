@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from empryo.genome.facts import CALLABLE_KINDS, TYPE_KINDS, Facts, Term
 from empryo.genome.languages import family_of
 from empryo.genome.modules.base import BaseModules, ancestors
-from empryo.genome.modules.packages import Packages, extension_key, is_package
+from empryo.genome.modules.packages import LAYOUT, Packages, extension_key, is_package
 
 Value = tuple[str, Any, str]
 """A form, a path and a qualified name.
@@ -23,13 +23,11 @@ FOREIGN: Value = ("foreign", "", "")
 MISSING: Value = ("missing", "", "")
 """Defined nowhere that the genome can see: a built-in, or an error."""
 
-LAYOUT = "//layout"
-"""Consulted by an answer that depends on which files and packages there are."""
-
 NAMED = frozenset({"symbol", "alias", "fixture"})
 _NOT_HERE = ((MISSING,), (FOREIGN,))
 _HOLDERS = frozenset({"variable", "constant", "field", "property", "type"})
 _MAX_DEPTH = 40
+_MAX_STEPS = 80
 _MAX_VALUES = 8
 
 
@@ -51,6 +49,7 @@ class Evaluator:
         self._known: dict[tuple[Any, ...], tuple[Values, frozenset[str]]] = {}
         self._active: set[tuple[Any, ...]] = set()
         self._cuts = 0
+        self._depth = 0
 
     def facts(self, path: str) -> Facts | None:
         self.consulted.add(path)
@@ -89,11 +88,18 @@ class Evaluator:
             members = next(filter(None, found), ())
             is_constructor = members and "constructor" in self.kinds(members[0])
             return members if members and not is_constructor else self.evaluate(path, term[2])
-        if form == "member":
-            return self.member(self.evaluate(path, term[1]), term[2])
         if form == "unknown":
             return ()
-        return tuple(dict.fromkeys(self._evaluate(path, term)))[:_MAX_VALUES]
+        if self._depth > _MAX_STEPS:
+            self._cuts += 1
+            return ()
+        self._depth += 1
+        if form == "member":
+            values = self.member(self.evaluate(path, term[1]), term[2])
+        else:
+            values = tuple(dict.fromkeys(self._evaluate(path, term)))[:_MAX_VALUES]
+        self._depth -= 1
+        return values
 
     def _symbol(self, path: str, qualified: str) -> Values:
         facts = self.facts(path)

@@ -3,27 +3,20 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Literal
 
-from empryo.genome.facts import TYPE_KINDS, Facts, Term, Use, UseKind
+from empryo.genome.facts import TYPE_KINDS, Links, Manner, Term, Use
 from empryo.genome.languages import family_of
 from empryo.genome.resolve.evaluate import NAMED, Evaluator, Value, Values
 
-Manner = Literal["named", "indirect", "likely"]
-"""`named` spells the symbol's own name. `indirect` surely means it, as an alias or a constructor
-call does. `likely` is a good guess."""
 
-Site = tuple[int, int, int, UseKind, str, Manner]
-"""Start, end, line, kind, the enclosing symbol (as after `::`, or empty) and manner."""
-
-Links = dict[str, dict[str, list[Site]]]
-"""A file's sites, by the path and then the qualified name of what they use."""
-
-
-def link(evaluator: Evaluator, path: str, facts: Facts) -> Links:
+def link(evaluator: Evaluator, path: str) -> tuple[Links, set[str]]:
+    """The file's links, and all that was consulted to find them."""
+    evaluator.consulted = set()
+    facts = evaluator.facts(path)
+    assert facts
     uses, line_starts = facts.uses()
     owner_at = facts.owners().at
-    links: dict[str, dict[str, list[Site]]] = defaultdict(dict)
+    links: Links = defaultdict(dict)
 
     def add(value: Value, places: Iterable[Use], manner: Manner) -> None:
         sites = links[value[1]].setdefault(value[2], [])
@@ -66,7 +59,7 @@ def link(evaluator: Evaluator, path: str, facts: Facts) -> Links:
 
     for term, value in _guesses(evaluator, path, unknown, classes):
         add(value, uses[term], "likely")
-    return dict(links)
+    return dict(links), evaluator.consulted
 
 
 def _constructors(evaluator: Evaluator, value: Value) -> Values:

@@ -12,7 +12,7 @@ from tests.conftest import tree
 EMPRYO = Path(sys.executable).with_name("empryo")
 SHOP = {
     "src/cart.py": "class Cart:\n    def total(self) -> int:\n        return 1\n",
-    "src/bill.py": "from cart import Cart\n\n\ndef total(cart: Cart) -> int:\n    return cart.total()\n",
+    "src/bill.py": "from cart import Cart\n\n\ndef total(cart: Cart):\n    return cart.total()\n",
     "tests/test_bill.py": "from bill import total\n\n\ndef test_it():\n    assert total\n",
 }
 METHOD = {
@@ -74,13 +74,13 @@ def test_reading_commands(empryo, root):
     [
         (["index"], "3 files"),
         (["find", "cart"], "src/cart.py::Cart"),
-        (["outline", "src/bill.py"], "def total(cart: Cart) -> int:"),
+        (["outline", "src/bill.py"], "def total(cart: Cart):"),
         (["refs", "Cart"], "src/bill.py:4"),
         (["impact", "src/cart.py"], "blast radius: low"),
         (["map"], "class Cart:"),
         (["ops"], "target, name"),
         (["--version"], "empryo 0."),
-        ([], "Usage"),
+        ([], "usage: empryo"),
     ],
 )
 def test_text_for_people(arguments, shown, empryo):
@@ -186,3 +186,19 @@ def test_escapes_in_a_file_never_reach_the_terminal(empryo, write):
 def test_the_project_is_the_enclosing_work_tree(empryo, root):
     subprocess.run(["git", "init", "-q"], cwd=root, check=True)
     assert empryo("--cwd", "src", "show", "Cart.total")["symbol"] == METHOD
+
+
+def test_exact_references_come_from_the_language_server(empryo, write, isolated):
+    write({"src/many.py": "from cart import Cart\n\ndict(a=Cart())['a'].total()\n"})
+
+    def certainty(*flags):
+        refs = empryo("refs", "Cart.total", *flags)["refs"]
+        return {(each["path"], each["kind"]): each["certainty"] for each in refs}
+
+    assert certainty()["src/many.py", "call"] == "likely"
+    assert certainty("--exact") == {
+        ("src/bill.py", "call"): "resolved",
+        ("src/many.py", "call"): "resolved",
+    }
+    (isolated / "config.toml").write_text("languages.python.servers = []")
+    assert empryo("refs", "Cart.total", "--exact", status=2)["error"]["code"] == "no_server"

@@ -143,7 +143,7 @@ async def test_every_way_to_depend_on_a_file_is_checked(files, breaking, broken,
     assert (outcome.verdict, errors(outcome)) == ("failed", [(broken, 2)])
 
 
-OLD = "def f(a: int) -> None: ...\n\n\ndef g() -> None:\n    f('no')\n\n\ndef h() -> None:\n    f(1)\n"
+OLD = "def f(a: int): ...\n\n\ndef g():\n    f('no')\n\n\ndef h():\n    f(1)\n"
 
 
 @pytest.mark.parametrize(
@@ -286,7 +286,7 @@ async def test_imports_that_never_resolved_are_reported(edit):
 async def test_rename_takes_in_what_only_the_checker_can_resolve(edit, root, tsc):
     files = {
         "tsconfig.json": TYPESCRIPT["tsconfig.json"],
-        "a.ts": "export interface P { x: number }\nconst x = 1;\nexport const all: P[] = [{ x }, { x: 2 }];\n",
+        "a.ts": "interface P { x: number }\nconst x = 1;\nexport const all: P[] = [{ x }, { x: 2 }];",
         "b.ts": "import { all } from './a';\nall.map((p) => p.x);\n",
     }
     assert (

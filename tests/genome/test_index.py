@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from empryo.genome.extract import parallel
-from empryo.genome.impact import impact_of_target
+from empryo.genome import diagram, workers
+from empryo.genome.impact import impact, impact_of_target
 from empryo.genome.index import Index
 from empryo.genome.map import repo_map
 from empryo.genome.project import Project
@@ -91,7 +91,8 @@ def test_many_processes_give_the_same_genome(write, monkeypatch, tmp_path):
     )
     alone = graph(genome_of(root))
     monkeypatch.setenv("EMPRYO_HOME", str(tmp_path / "other"))
-    monkeypatch.setattr(parallel, "_PARALLEL_BYTES", 0)
+    monkeypatch.setattr(workers, "PARALLEL_BYTES", 0)
+    monkeypatch.setattr(workers, "PARALLEL_LINKS", 0)
     assert graph(genome_of(root)) == alone
 
 
@@ -189,3 +190,100 @@ def test_history_lifts_a_file_that_changes_with_an_important_one(write, root):
     result = repo_map(genome_of(root))
     assert result.uses_history
     assert result.files.index("z.py") < result.files.index("y.py")
+
+
+def test_a_running_index_follows_the_ignore_rules(write, root):
+    commit(write, {"sub/a.py": "", ".gitignore": "#"})
+    write({"sub/b.py": "", "sub/deep/c.py": ""})
+    index = Index(Project(root))
+    for rules, expected in [
+        ({}, "abc"),
+        ({".gitignore": "b.py"}, "ac"),
+        ({"sub/.gitignore": "c.py"}, "a"),
+        ({".gitignore": "#", "sub/.gitignore": "#"}, "abc"),
+        ({".git/info/exclude": "deep/"}, "ab"),
+    ]:
+        write(rules)
+        assert "".join(path[-4] for path in index.current({}).files) == expected
+
+
+def test_a_watched_index_follows_edits_new_folders_and_branches(write, root):
+    commit(write, {"a.py": "def one(): ...\n"})
+    index = Index(Project(root))
+
+    def names_become(*expected):
+        # Events come from another thread, so the first look may be too early.
+        for _ in range(2000):
+            genome = index.current({}, watched=True)
+            if [s.name for path in genome.files for s in genome.symbols(path)] == list(expected):
+                return all(index.current({}, watched=True).files for _ in range(3))
+        return False
+
+    assert names_become("one")
+    git(root, "switch", "-c", "other")
+    commit(write, {"a.py": "def two(): ...\n", "new/b.py": "def three(): ...\n"})
+    assert names_become("two", "three")
+    write({"new/b.py": "def four(): ...\n"})
+    assert names_become("two", "four")
+    git(root, "switch", "--discard-changes", "-")
+    assert names_become("one")
+    index.close()
+
+
+@pytest.mark.parametrize("kind", ["worktree", "shallow", "submodule"])
+def test_other_kinds_of_checkout(kind, write, root):
+    for n in range(3):
+        commit(
+            write, {"a.py": f"def f(): {n}\n", "b.py": f"import a\na.f({n})\n", ".gitignore": "x*"}
+        )
+    other = root.parent / "other"
+    if kind == "worktree":
+        git(root, "worktree", "add", other)
+    elif kind == "shallow":
+        git(root, "clone", "--depth=2", root.as_uri(), other)
+    else:
+        git(root, "init", other)
+        git(other, "-c", "protocol.file.allow=always", "submodule", "add", root, "sub")
+    inside = "sub/" if kind == "submodule" else ""
+    (other / inside / "x.py").write_text("")
+    genome = genome_of(other)
+    assert genome.files == [f"{inside}a.py", f"{inside}b.py"]
+    radius = impact_of_target(genome, "f")[1]
+    assert radius.files == [f"{inside}b.py"]
+    assert dict(radius.cochange).get("b.py") == {"worktree": 3, "shallow": 1}.get(kind)
+
+
+def test_two_indexes_share_one_cache(write):
+    root = write({"a.py": "def f(): ...\n", "b.py": "import a\na.f()\n"})
+    one, other = Index(Project(root)), Index(Project(root))
+    earlier = one.current({})
+    write({"a.py": "def g(): ...\n"})
+    assert other.current({}).parsed == 1
+    assert len(earlier.references(earlier.named("a.py", "f")[0])) == 1
+    write({"c.py": ""})
+    assert (one.current({}).parsed, genome_of(root).parsed) == (1, 0)
+    assert graph(one.current({})) == graph(other.current({})) == graph(genome_of(root))
+
+
+def test_a_search_that_stops_early_has_the_same_label(write):
+    chain = {f"m{n}.py": f"import m{n - 1}\ndef f(): m{n - 1}.f()\n" for n in range(1, 9)}
+    genome = genome_of(write({"m0.py": "def f(): ...\n", **chain}))
+    symbol = genome.named("m0.py", "f")[0]
+    whole, near = impact(genome, symbol), impact(genome, symbol, enough_files=1)
+    assert (whole.complete, len(whole.files), whole.score) == (True, 8, 1.75)
+    assert (near.complete, near.files, near.score) == (False, whole.files[:3], 1.75)
+
+
+def test_a_blast_radius_as_tree_mermaid_and_dot(write):
+    radius = impact_of_target(
+        genome_of(write(CHAIN | {'q"<.py': "import core\ncore.low()\n"})), "low"
+    )[1]
+    tree = diagram.tree("low", radius, depth=2, width=9)
+    assert list(diagram.as_text(tree)) == [
+        "├── mid.py::mid",
+        "│   └── mid.py::Sub.run",
+        '└── q"<.py',
+    ]
+    assert '  n2["q#34;#60;.py"]\n' in diagram.as_mermaid(tree)
+    assert '  n2 [label="q\\"<.py"];\n' in diagram.as_dot(tree)
+    assert diagram.as_dot(tree).endswith("n0 -> n1;\n  n0 -> n2;\n  n1 -> n3;\n}")

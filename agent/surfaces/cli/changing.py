@@ -2,48 +2,20 @@
 
 import json
 import sys
-from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Annotated, TypeVar
 
-from cyclopts import Parameter
-
-from empryo.agent.engine import Engine
-from empryo.agent.surfaces.cli.invocation import DEFAULTS, Common, print_json
+from empryo.agent.surfaces.cli.invocation import Common, finish, print_json
 from empryo.agent.surfaces.terminal import print_outcome, say
 from empryo.genome.errors import BadInput
 
 MAX_BATCH_BYTES = 50_000_000
 
-T = TypeVar("T")
 
-
-def edit(
-    file: Annotated[str, Parameter(allow_leading_hyphen=True)],
-    /,
-    *,
-    dry_run: bool = False,
-    strict: bool = False,
-    force: bool = False,
-    common: Common = DEFAULTS,
-) -> int:
-    """Apply a batch of operations, all or none, if it brings no new error.
-
-    Parameters
-    ----------
-    file
-        JSON, `{"ops": [{"op": "rename", "target": "total", "name": "sum"}]}`; `-` reads stdin.
-    dry_run
-        Give the diff and the verdict, and write nothing.
-    strict
-        Also refuse new warnings and unchecked files.
-    force
-        Apply it whatever the verdict.
-    """
+def edit(common: Common, file: str, dry_run: bool, strict: bool, force: bool) -> int:
     batch = _read_batch(file)
     engine = common.engine()
     common.genome(engine)
-    outcome = _finish(
+    outcome = finish(
         engine, lambda: engine.editing.apply(batch, dry_run=dry_run, strict=strict, force=force)
     )
     if common.json:
@@ -53,19 +25,17 @@ def edit(
     return outcome.exit_status
 
 
-def undo(*, common: Common = DEFAULTS) -> None:
-    """Take back the last applied batch, unless that would lose later changes."""
+def undo(common: Common) -> None:
     engine = common.engine()
-    files = _finish(engine, engine.editing.undo)
+    files = finish(engine, engine.editing.undo)
     if common.json:
-        return print_json({"files": files})
+        print_json({"files": files})
+        return
     for path in files:
         say(sys.stdout, f"Restored {path}")
-    return None
 
 
-def ops(*, common: Common = DEFAULTS) -> None:
-    """List the operations that a batch can hold."""
+def ops(common: Common) -> None:
     from empryo.genome.edit.catalog import CATALOG
 
     if common.json:
@@ -78,39 +48,22 @@ def ops(*, common: Common = DEFAULTS) -> None:
             }
             for name, kind in CATALOG.items()
         ]
-        return print_json({"ops": entries})
+        print_json({"ops": entries})
+        return
     for name, kind in CATALOG.items():
         say(
             sys.stdout, (name, "bold"), (f"  {kind.arguments()}", "cyan"), f"\n    {kind.summary()}"
         )
-    return None
 
 
 def run(
+    common: Common,
     prompt: str,
-    /,
-    *,
-    model: str | None = None,
-    max_steps: int = 50,
-    timeout: float | None = None,
-    events: bool = False,
-    common: Common = DEFAULTS,
+    model: str | None,
+    max_steps: int | None,
+    timeout: float | None,
+    events: bool,
 ) -> int:
-    """Let the agent carry out a request. Edits that the gate lets through apply without asking.
-
-    Parameters
-    ----------
-    prompt
-        What to do.
-    model
-        `PROVIDER/NAME`, such as `anthropic/claude-sonnet-5-5` or `ollama/qwen3`.
-    max_steps
-        Stop after this many requests to the model.
-    timeout
-        Stop after this many seconds.
-    events
-        Print each event as a line of JSON.
-    """
     from empryo.agent.surfaces import headless
 
     return headless.run(
@@ -122,18 +75,6 @@ def run(
         as_json=common.json,
         events=events,
     )
-
-
-def _finish(engine: Engine, work: Callable[[], Awaitable[T]]) -> T:
-    import asyncio
-
-    async def work_and_close() -> T:
-        try:
-            return await work()
-        finally:
-            await engine.close()
-
-    return asyncio.run(work_and_close())
 
 
 def _read_batch(file: str) -> object:

@@ -3,14 +3,12 @@
 import json
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, TypeVar
 
 from empryo.agent.engine import Engine
 from empryo.agent.surfaces.terminal import say
@@ -20,16 +18,15 @@ from empryo.genome.index import Progress
 if TYPE_CHECKING:
     from rich.progress import Progress as Bar
 
+T = TypeVar("T")
+
 _QUIET_SECONDS = 0.5
 
 
-@Parameter(name="*", group="Every command")
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Common:
-    json: Annotated[bool, Parameter(help="Print one JSON object.")] = False
-    cwd: Annotated[
-        Path, Parameter(help="Work in the project around this folder.", show_default=False)
-    ] = Path()
+    json: bool
+    cwd: Path
 
     def engine(self) -> Engine:
         engine = Engine(self.cwd)
@@ -42,7 +39,17 @@ class Common:
             return (engine or self.engine()).genome(progress=progress)
 
 
-DEFAULTS = Common()
+def finish(engine: Engine, work: Callable[[], Awaitable[T]]) -> T:
+    """Run `work` to its end, and leave no checker behind."""
+    import asyncio
+
+    async def work_and_close() -> T:
+        try:
+            return await work()
+        finally:
+            await engine.close()
+
+    return asyncio.run(work_and_close())
 
 
 def print_json(result: Mapping[str, object]) -> None:

@@ -72,7 +72,12 @@
 
 ; Expressions
 
-(identifier) @use
+; Naming the places of a use spares a match for every attribute, keyword and parameter.
+(primary_expression/identifier) @use
+(pattern/identifier) @use
+[(global_statement (identifier) @use) (nonlocal_statement (identifier) @use) (generic_type (identifier) @use)]
+(dotted_name . (identifier) @use)
+(named_expression name: (identifier) @use)
 (attribute object: (_) @receiver attribute: (identifier) @name) @member
 (class_pattern (dotted_name . (identifier) @receiver . (identifier) @name .) @member)
 (case_pattern (dotted_name . (identifier) @receiver . (identifier) @name .) @member)
