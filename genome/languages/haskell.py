@@ -1,3 +1,64 @@
-from empryo.genome.languages.profile import Family, Language
+"""Haskell's profile."""
 
-LANGUAGE = Language("haskell", "haskell", (), Family("haskell"))
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from empryo.genome.languages.profile import Family, Import, Language
+from empryo.genome.source import decode
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_DIRECTIVE = re.compile(
+    rb"^#[ \t]*(?:if|ifn?def|elif|else|endif|define|undef|include)\b.*", re.MULTILINE
+)
+
+
+def _without_directives(data: bytes) -> bytes:
+    """The grammar would skip every branch of the preprocessor but the first."""
+    return _DIRECTIVE.sub(lambda found: b" " * len(found[0]), data)
+
+
+def _read_import(statement: Node) -> Iterator[Import]:
+    module, alias, names = map(statement.child_by_field_name, ("module", "alias", "names"))
+    if module is None:
+        return
+    specifier = decode(module.text or b"")
+    # A qualifier is written with its dot, which keeps it apart from a type of the same name.
+    yield Import(specifier, bind=decode((alias or module).text or b"") + ".")
+    words = {child.type for child in statement.children}
+    is_open = "qualified" not in words
+    if is_open and (names is None or "hiding" in words):
+        yield Import(specifier, bind="*")
+    for name in _listed(names) if names else ():
+        if name.type != "all_names":
+            binds = is_open and "hiding" not in words
+            yield Import(specifier, [name], decode(name.text or b"") if binds else "")
+        elif is_open:
+            # Only the other file can tell which names `T(..)` stands for.
+            yield Import(specifier, bind="*")
+
+
+def _listed(node: Node) -> Iterator[Node]:
+    for child in node.named_children:
+        if child.type in ("import_name", "children", "prefix_id"):
+            yield from _listed(child)
+        elif child.type in ("variable", "name", "constructor", "operator", "all_names"):
+            yield child
+
+
+FAMILY = Family(
+    name="haskell",
+    visibility="declared",
+    modules="haskell",
+    read_import=_read_import,
+    identifier=re.compile(r"[^\W\d][\w'.]*"),
+    indent="  ",
+    pragma=re.compile(rb"^#!|^\{-#\s*(LANGUAGE|OPTIONS)|(?i:copyright|licen[cs]e)"),
+    tests=re.compile(r"(Spec|Tests?)\.hs$|(^|/)tests?/"),
+)
+
+LANGUAGE = Language("haskell", "haskell", ("haskell",), FAMILY, _without_directives)
