@@ -32,7 +32,7 @@
 (variant_declaration (constructor_declaration . (constructor_name) @name) @definition.constructor)
 (exception_definition (constructor_declaration . (constructor_name) @name)) @definition.constructor
 
-(module_binding . (module_name) @name body: [(structure) (functor) (typed_module_expression) (parenthesized_module_expression)] @body) @definition.module @scope.namespace
+(module_binding . (module_name) @name body: [(structure) (functor) (typed_module_expression) (parenthesized_module_expression)] @body @value) @definition.module @scope.namespace
 ; Another name for a module. In `module A = A`, the second is a file.
 (module_binding . (module_name) @name body: [(module_path) (module_application)] @value (#not-eq? @name @value)) @definition.constant
 (module_binding . (module_name) @name body: (module_path . (module_name) @module @label) @value @load (#eq? @name @value)) @definition.constant
@@ -96,6 +96,7 @@
 (application_expression function: (_) @callee) @call
 (new_expression (class_path) @callee) @call
 (module_application functor: (_) @inner) @same
+(structure (include_module module: (_) @inner)) @same
 (parenthesized_expression . (_) @inner) @same
 (typed_expression type: (_) @type) @cast
 (constructed_type . (_) @argument (type_constructor_path) @base .) @generic
