@@ -1,3 +1,8 @@
-from empryo.genome.languages.profile import Family, Language
+"""The scripts of a Svelte component follow TypeScript's rules."""
 
-LANGUAGE = Language("svelte", "svelte", (), Family("svelte"))
+from dataclasses import replace
+
+from empryo.genome.languages import typescript
+from empryo.genome.languages.masks import scripts_only
+
+LANGUAGE = replace(typescript.LANGUAGE, name="svelte", mask=scripts_only)

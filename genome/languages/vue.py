@@ -1,3 +1,8 @@
-from empryo.genome.languages.profile import Family, Language
+"""The scripts of a Vue component follow TypeScript's rules."""
 
-LANGUAGE = Language("vue", "vue", (), Family("vue"))
+from dataclasses import replace
+
+from empryo.genome.languages import typescript
+from empryo.genome.languages.masks import scripts_only
+
+LANGUAGE = replace(typescript.LANGUAGE, name="vue", mask=scripts_only)
