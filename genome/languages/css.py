@@ -1,3 +1,5 @@
+"""The outline of CSS."""
+
 from empryo.genome.languages.profile import Family, Language
 
-LANGUAGE = Language("css", "css", (), Family("css"))
+LANGUAGE = Language("css", "css", ("css",), Family("css", braces=False))

@@ -1,3 +1,5 @@
+"""The outline of HTML."""
+
 from empryo.genome.languages.profile import Family, Language
 
-LANGUAGE = Language("html", "html", (), Family("html"))
+LANGUAGE = Language("html", "html", ("html",), Family("html", braces=False))

@@ -1,3 +1,5 @@
+"""The outline of JSON."""
+
 from empryo.genome.languages.profile import Family, Language
 
-LANGUAGE = Language("json", "json", (), Family("json"))
+LANGUAGE = Language("json", "json", ("json",), Family("json", braces=False))

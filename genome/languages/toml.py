@@ -1,3 +1,5 @@
+"""The outline of TOML."""
+
 from empryo.genome.languages.profile import Family, Language
 
-LANGUAGE = Language("toml", "toml", (), Family("toml"))
+LANGUAGE = Language("toml", "toml", ("toml",), Family("toml", braces=False))

@@ -1,3 +1,6 @@
+"""The outline of YAML."""
+
+from empryo.genome.languages.masks import shallow
 from empryo.genome.languages.profile import Family, Language
 
-LANGUAGE = Language("yaml", "yaml", (), Family("yaml"))
+LANGUAGE = Language("yaml", "yaml", ("yaml",), Family("yaml", braces=False), shallow)
