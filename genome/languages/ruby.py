@@ -1,3 +1,60 @@
-from empryo.genome.languages.profile import Family, Language
+"""Ruby's profile."""
 
-LANGUAGE = Language("ruby", "ruby", (), Family("ruby"))
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from empryo.genome.languages.profile import Family, Import, Language
+from empryo.genome.source import decode
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_ATTRIBUTES = re.compile(rb"\b(attr_(?:reader|writer|accessor))([ (]+(?::\w+,\s*)*:\w+)")
+
+
+def _mask(data: bytes) -> bytes:
+    """`attr_reader :a` defines `a`, which needs a node without the colon. Capitals mark it."""
+
+    def plain(found: re.Match[bytes]) -> bytes:
+        # The letters go too, since a name may be a keyword.
+        return found[1].upper() + re.sub(rb"\w", b"x", found[2]).replace(b":", b" ")
+
+    return _ATTRIBUTES.sub(plain, data)
+
+
+def _read_import(call: Node) -> Iterator[Import]:
+    method, arguments = call.named_children[:2]
+    path = decode(arguments.named_children[-1].text or b"")[1:-1]
+    yield Import(f"./{path}" if method.text == b"require_relative" else path)
+
+
+_BUILTIN_MEMBERS = """all? any? call class clear close concat count delete dup each each_value
+    empty? eql? fetch find first flush freeze gsub has_key? hash include? index inspect is_a? join
+    key? keys last length map match merge merge! name nil? path pop push puts read replace
+    respond_to? rewind select send shift size slice sort split store strip sub to_a to_h to_hash
+    to_i to_s to_str to_sym update values write"""
+
+FAMILY = Family(
+    name="ruby",
+    visibility="project",
+    modules="ruby",
+    read_import=_read_import,
+    members="implicit",
+    selves={"self": "instance"},
+    constructors=frozenset({"initialize"}),
+    identifier=re.compile(r"@{0,2}[^\W\d]\w*[?!]?"),
+    literals=frozenset(
+        {"string", "integer", "float", "true", "false", "array", "hash", "regex", "simple_symbol"}
+    ),
+    builtin_members=frozenset(_BUILTIN_MEMBERS.split()),
+    wrappers=frozenset({"argument_list", "call"}),  # As in `private def a`.
+    pragma=re.compile(rb"^#!|coding[:=]|frozen_string_literal|^# typed:|(?i:copyright|licen[cs]e)"),
+    tests=re.compile(r"_(test|spec)\.rb$|(^|/)(test|spec)_(?!helper)[^/]*\.rb$"),
+    braces=False,
+    indent="  ",
+)
+
+LANGUAGE = Language("ruby", "ruby", ("ruby",), FAMILY, _mask)
