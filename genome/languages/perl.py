@@ -1,3 +1,104 @@
-from empryo.genome.languages.profile import Family, Language
+"""Perl's profile."""
 
-LANGUAGE = Language("perl", "perl", (), Family("perl"))
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from empryo.genome.languages.masks import blank
+from empryo.genome.languages.profile import Family, Import, Language
+from empryo.genome.source import decode
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_WORD_LIST = re.compile(
+    rb"^([ \t]*(?:use[ \t]+[\w:]+|(?:our[ \t]+)?@ISA)[^;\n#]*?)\bqw\s*[(\[{/]([^)\]}/]*)[)\]}/]",
+    re.MULTILINE,
+)
+_PLAIN_WORD = re.compile(rb"(?!(?:q[qwrx]?|[msyx]|tr|if|for|sub|do|not|and|or)$)[A-Za-z_][\w:]*")
+_QUALIFIED_CALL = re.compile(rb"(?<![\w:$@%&*>])((?:\w+::)*\w+)::(?=\w+\()|(?<=->)(SUPER)::")
+_BLANKS = b"\xef\xbb\xbf \t\r\n"
+_NOT_CODE = re.compile(
+    rb"""^=[a-z].*?(?:^=cut\b|\Z) | ^__(?:END|DATA)__\b.* | (?<![^\s;])\#[^\n]*
+    | <<~?["']?(?P<end>[A-Z_]+)\b.*?^\s*(?P=end)\b""",
+    re.DOTALL | re.MULTILINE | re.VERBOSE,
+)
+_PACKAGE = re.compile(
+    rb"(?P<block>\{\s*)?(?:^|(?<=\xef\xbb\xbf))package\s+(?P<name>[\w:]+)[ \t\d.v]*;", re.MULTILINE
+)
+
+
+def _mask(data: bytes) -> bytes:
+    """Respell what the grammar reads as one token, so that each name in it gets a node."""
+    data = data.replace(b" && ", b" || ")  # After a bare word, it would be read as a sigil.
+    data = _WORD_LIST.sub(_as_barewords, data)
+    data = _QUALIFIED_CALL.sub(lambda found: (found[1] or found[2]) + b"->", data)
+    return _packages_as_blocks(data)
+
+
+def _as_barewords(found: re.Match[bytes]) -> bytes:
+    """`qw(a b)` as `(a,b)`."""
+
+    def listed(word: re.Match[bytes]) -> bytes:
+        # The comma takes the place of the space after it.
+        is_plain = _PLAIN_WORD.fullmatch(word[1])
+        return word[1] + b"," * len(word[2]) if is_plain else blank(word[0])
+
+    words = re.sub(rb"(\S+)(\s?)", listed, found[2])
+    return found[1].ljust(found.start(2) - found.start() - 1) + b"(" + words + b")"
+
+
+def _packages_as_blocks(data: bytes) -> bytes:
+    """`package A; ...;` as `package A{ ...}`, unless it has the whole file to itself."""
+    code = _NOT_CODE.sub(lambda found: blank(found[0]), data)
+    packages = [found for found in _PACKAGE.finditer(code) if not found["block"]]
+    if not packages or (len(packages) == 1 and not code[: packages[0].start()].strip(_BLANKS)):
+        return data
+    masked = bytearray(data)
+    limits = [*(package.start() for package in packages[1:]), len(data)]
+    for package, limit in zip(packages, limits, strict=True):
+        end = package.end() + len(code[package.end() : limit].rstrip())
+        closer = end - 1 if end > package.end() and code[end - 1 : end] == b";" else end
+        if closer < len(data) and package["name"] != b"main":
+            masked[package.end() - 1], masked[closer] = b"{}"
+    return bytes(masked)
+
+
+def _read_import(statement: Node) -> Iterator[Import]:
+    module, *arguments = statement.named_children
+    name = decode(module.text or b"")
+    words = list(_words(arguments))
+    if name in ("parent", "base"):
+        yield from (Import(decode(word.text or b"")) for word in words)
+    elif not name.islower():  # Pragmas are in lower case.
+        yield Import(name)
+        yield from (Import(None, (module, word), decode(word.text or b"")) for word in words)
+        if not arguments:
+            yield Import(None, (module,), "*")
+
+
+def _words(nodes: list[Node]) -> Iterator[Node]:
+    for node in nodes:
+        if node.type in ("bareword", "string_content"):
+            yield node
+        elif node.type in ("list_expression", "string_literal", "interpolated_string_literal"):
+            yield from _words(node.named_children)
+
+
+FAMILY = Family(
+    name="perl",
+    visibility="project",
+    modules="perl",
+    read_import=_read_import,
+    members="implicit",
+    selves={"$self": "instance", "$class": "class", "__PACKAGE__": "class", "SUPER": "super"},
+    identifier=re.compile(r"\$?[^\W\d]\w*(?:::\w+)*"),
+    literals=frozenset({"number", "string_literal", "interpolated_string_literal"}),
+    builtin_members=frozenset({"new", "can", "isa", "import", "close", "print", "read", "write"}),
+    wrappers=frozenset({"expression_statement"}),
+    tests=re.compile(r"\.t$"),
+)
+
+LANGUAGE = Language("perl", "perl", ("perl",), FAMILY, _mask)
