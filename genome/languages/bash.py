@@ -1,3 +1,23 @@
+"""Bash's profile."""
+
+import re
+
 from empryo.genome.languages.profile import Family, Language
 
-LANGUAGE = Language("bash", "bash", (), Family("bash"))
+FAMILY = Family(
+    name="bash",
+    modules="scripts",
+    identifier=re.compile(r"[^\W\d][\w:.-]*"),
+    literals=frozenset({"word", "number"}),
+    pragma=re.compile(rb"^#!|^#\s*shellcheck|(?i:copyright|licen[cs]e)"),
+    tests=re.compile(r"(^|/)(test[-_][^/]*|[^/]*[-_.](test|spec))\.(ba)?sh$"),
+    indent="  ",
+)
+
+
+def _mask(data: bytes) -> bytes:
+    """The grammar fails on `a::b` after an assignment, and on code in strings for `eval`."""
+    return re.sub(rb"(?<=\w)::(?=[a-zA-Z_])|\\[\\$]|(?<=\")\(\(", b"__", data)
+
+
+LANGUAGE = Language("bash", "bash", ("bash",), FAMILY, _mask)
