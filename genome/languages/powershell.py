@@ -1,3 +1,40 @@
+"""PowerShell's profile."""
+
+import re
+
+from empryo.genome.languages.masks import blank
 from empryo.genome.languages.profile import Family, Language
 
-LANGUAGE = Language("powershell", "powershell", (), Family("powershell"))
+_BARE_PATH = re.compile(rb"(?i)((?:\.|import-module)[ \t]+)(\$\w+[/\\][\w./\\-]+)")
+_PREFIX = re.compile(rb"(?i)(\b(?:function|filter)[ \t]+)((?:script|global|private):)")
+_AFTER_VARIABLE = re.compile(rb"(\$[\w:]+)((?:\\|/(?=[\w.]))[\w./\\-]*)")
+_UNREADABLE = re.compile(
+    rb"""(?<=\))\s*:\s*base\s*\([^{}]*\)(?=\s*\{)  # a call of the base's constructor
+    | ^[ \t]*\[(?:Flags|[\w.]*SuppressMessage\w*)\(.*\)\](?=\s*$)  # an attribute on a statement
+    | (?<!`)\$(?=")  # the end of a regular expression""",
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
+
+
+def _mask(data: bytes) -> bytes:
+    """The grammar fails on bare paths like `$folder/a.ps1`, and takes `script:` for a name."""
+    data = _BARE_PATH.sub(lambda found: found[1] + b"'" + found[2][1:-1] + b"'", data)
+    for pattern in (_PREFIX, _AFTER_VARIABLE):
+        data = pattern.sub(lambda found: found[1] + blank(found[2]), data)
+    return _UNREADABLE.sub(lambda found: blank(found[0]), data)
+
+
+FAMILY = Family(
+    name="powershell",
+    visibility="folder",
+    modules="powershell",
+    selves={"$this": "instance"},
+    identifier=re.compile(r"\$?[^\W\d][\w:-]*"),
+    builtin_members=frozenset(
+        {"Add", "Clear", "Contains", "Count", "Equals", "Length", "Name", "Remove", "ToString"}
+    ),
+    pragma=re.compile(rb"^#!|(?i:^#requires|copyright|licen[cs]e)"),
+    tests=re.compile(r"(?i)\.tests\.ps1$"),
+)
+
+LANGUAGE = Language("powershell", "powershell", ("powershell",), FAMILY, _mask)
