@@ -27,6 +27,9 @@ Term = tuple[Any, ...]
 | `("super", qualified)`     | `super` inside that class                             |
 | `("many", term)`           | a collection of `term`                                |
 | `("element", term)`        | an item of the collection `term`                      |
+| `("callable", term, ...)`  | a function that takes these                           |
+| `("passed", term)`         | whatever the function `term` takes                    |
+| `("parameter", term, i)`   | what the function `term` takes in place `i`           |
 | `("either", term, ...)`    | one of several                                        |
 | `("literal",)`             | a value of a built-in type                            |
 | `("unknown",)`             | anything else                                         |
@@ -81,6 +84,8 @@ class Symbol(NamedTuple):
     """Where its signature starts and ends."""
     value: Term
     """What it holds, or what it returns."""
+    takes: Term
+    """How it can be called, in a language whose callbacks get their types from that."""
     bases: tuple[Term, ...]
 
     @property
@@ -166,7 +171,7 @@ class Facts:
 
     def surface(self) -> str:
         """A digest of all that other files can depend on. Moving code does not change it."""
-        symbols = [(s.qualified, s.kind, s.value, s.bases) for s in self.symbols]
+        symbols = [(s.qualified, s.kind, s.value, s.takes, s.bases) for s in self.symbols]
         # Version 2 of the format writes equal values as equal bytes; later ones need not.
         return digest(marshal.dumps((symbols, self._tables()), 2))
 

@@ -1,7 +1,7 @@
 """Bind every name that a file imports, defines or declares in its scope."""
 
 from collections import defaultdict
-from functools import cached_property
+from functools import cached_property, partial
 from typing import cast
 
 from tree_sitter import Node
@@ -172,6 +172,7 @@ class Names:
                 self.claimed.add(node.start_byte)
                 binding.origins += origins_of(match)
                 if role == "parameter":
+                    scope.parameter_types += match.get("type", ())
                     self._bind_implied(scope, node, name, typed="type" in match)
 
     def _bind_implied(self, scope: Scope, node: Node, name: str, *, typed: bool) -> None:
@@ -181,11 +182,19 @@ class Names:
             in_method = scope.member_of or (scope.parent and scope.parent.kind == "class")
             if in_method and (term := self.terms.enclosing_class(name, node.start_byte)):
                 binding.origins.append(("term", term))
+        elif not typed and (callback := self._callbacks.get(scope)):
+            position = _position(node, scope.node)
+            binding.origins.append(("later", partial(self.terms.from_context, callback, position)))
         elif scope in self._fixture_takers:
             self.use(("fixture", name), node, "value")
             if not typed:
                 binding.origins.append(("term", ("fixture", name)))
                 binding.is_reference = True
+
+    @cached_property
+    def _callbacks(self) -> dict[Scope | None, Match]:
+        matches = self.syntax.matches("callback")
+        return {self.scopes.opened_by(match["callback"][0]): match for match in matches}
 
     @cached_property
     def _fixture_takers(self) -> set[Scope | None]:
@@ -211,3 +220,10 @@ class Names:
             binding = self.scopes.lookup(self._text(alias), alias.start_byte)
             if binding and not binding.is_reference:
                 binding.origins.append(("term", ("alias", term)))
+
+
+def _position(parameter: Node, function: Node) -> int:
+    """Its place among the function's parameters, from 0."""
+    holder = function.child_with_descendant(parameter)
+    before = holder.named_children if holder else ()
+    return sum(each.end_byte <= parameter.start_byte and not each.is_extra for each in before)

@@ -3,6 +3,10 @@
 import marshal
 from collections import Counter, defaultdict
 
+from functools import cached_property
+
+from tree_sitter import Node
+
 from empryo.genome.extract.definitions import Definition
 from empryo.genome.extract.names import Names
 from empryo.genome.extract.scopes import Scope
@@ -87,6 +91,7 @@ class Reader:
                     implicit=definition.implicit,
                     header=self._header(definition),
                     value=self._held(definition),
+                    takes=self._takes(definition.inner),
                     bases=tuple(self._bases.get(definition.inner, ())),
                 )
             )
@@ -111,6 +116,22 @@ class Reader:
             return self._terms.typed(inner.type)
         results = inner.returns or ([inner.body] if inner.body else [])
         return self._terms.origins([("value", node) for node in results])
+
+    def _takes(self, scope: Scope | None) -> Term:
+        if scope is None or not self._syntax.family.typed_callbacks:
+            return UNKNOWN
+        if scope.kind == "function":
+            return self._terms.callable(scope.parameter_types)
+        return self._terms.either(map(self._terms.typed, self._signatures.get(scope, [])[:8]))
+
+    @cached_property
+    def _signatures(self) -> dict[Scope | None, list[Node]]:
+        """The ways in which each interface says that it can be called."""
+        found = defaultdict(list)
+        for node in dict.fromkeys(match["signature"][0] for match in self._syntax.matches("signature")):
+            if node.type == "call_signature":
+                found[self._scopes.at(node.start_byte).parent].append(node)
+        return found
 
     def _extensions(self) -> dict[str, Extension]:
         found: dict[str, Extension] = {}

@@ -1,5 +1,6 @@
 """The lexical scopes of a file, and the names bound in them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -9,7 +10,7 @@ from empryo.genome.facts import Term
 from empryo.genome.nesting import Nesting
 from empryo.genome.syntax import Syntax, slot
 
-Origin = tuple[Literal["value", "type", "each", "bound"], Node] | tuple[Literal["term"], Term]
+Origin = tuple[Literal["value", "type", "each", "bound"], Node] | tuple[Literal["term"], Term] | tuple[Literal["later"], Callable[[], Term]]
 """Where a name gets its value from."""
 
 
@@ -36,6 +37,7 @@ class Scope:
     bindings: dict[str, Binding] = field(default_factory=dict)
     outer_names: set[str] = field(default_factory=set)
     """Declared to belong to an enclosing scope."""
+    parameter_types: list[Node] = field(default_factory=list)
     returns: list[Node] = field(default_factory=list)
 
     @property

@@ -42,7 +42,7 @@ class Terms:
             (m["whole"][0].byte_range, ("quoted", m)) for m in syntax.matches("quoted")
         )
         self._parts: dict[Span, list[Node]] = defaultdict(list)
-        for form, part in (("same", "inner"), ("generic", "argument")):
+        for form, part in (("same", "inner"), ("signature", "inner"), ("generic", "argument")):
             for match in syntax.matches(form):
                 span = match[form][0].byte_range
                 self._forms[span] = (form, match)
@@ -107,6 +107,8 @@ class Terms:
     def _origin(self, origin: Origin) -> Term:
         if origin[0] == "term":
             return origin[1]
+        if origin[0] == "later":
+            return origin[1]()
         if origin[0] == "each":
             return self.wrap("element", self.value(origin[1]))
         if origin[0] == "bound":
@@ -173,6 +175,8 @@ class Terms:
         form, match = self._forms.get(span, ("", {}))
         if form == "same":
             return self.either(map(self.typed, self._parts[span][:_MAX_CHOICES]))
+        if form == "signature":
+            return self.callable(self._parts[span])
         if form == "typeof":
             return self.wrap("alias", self.value(match["inner"][0]))
         if form == "quoted":
@@ -192,6 +196,21 @@ class Terms:
         if role == "class":
             return self.wrap("alias", self.value(arguments[0]))
         return LITERAL if role else self.wrap("instance", self.value(match["base"][0]))
+
+    def callable(self, parameter_types: Sequence[Node]) -> Term:
+        return _bounded(("callable", *map(self.typed, parameter_types[:_MAX_CHOICES])))
+
+    def from_context(self, callback: Match, position: int) -> Term:
+        """The parameter of a function that is passed to another, assigned or returned."""
+        if "callee" not in callback:
+            around = self._scopes.at(callback["callback"][0].start_byte - 1).nearest("function")
+            declared = callback["type"][0] if "type" in callback else around.type
+            return ("parameter", self.typed(declared), position) if declared else UNKNOWN
+        callee = self.value(callback["callee"][0])
+        passed: Term = ("parameter", ("passed", callee), position)
+        # The methods of a collection hand their callback its items.
+        is_item = callee[0] == "member" and position == 0 and callee[2] != "reduce"
+        return self.either([passed, self.wrap("element", callee[1])]) if is_item else passed
 
     def role(self, node: Node) -> str | None:
         return self._family.generics.get(self._syntax.text(node).rpartition(".")[2])

@@ -60,6 +60,8 @@ class Family:
     """Node types whose value has a built-in type."""
     generics: Mapping[str, GenericRole] = field(default_factory=dict)
     """A generic type's name, and how its values relate to its arguments."""
+    typed_callbacks: bool = False
+    """A function written in place takes its parameters' types from where it goes."""
     builtin_members: frozenset[str] = frozenset()
     """Too common on built-in types to guess from."""
 

@@ -50,6 +50,7 @@ FAMILY = Family(
     constructors=frozenset({"constructor"}),
     selves={"this": "instance", "super": "super"},
     modules="typescript",
+    typed_callbacks=True,
     exports_everything=False,
     wrappers=frozenset(
         {

@@ -13,7 +13,7 @@ Value = tuple[str, Any, str]
 
 `symbol` is a definition under its own name, `alias` one under another name, and `fixture` one
 whose result a test runner passes. `instance` and `super` are values of a class, `module` is a file
-or folder, and `many` holds values in place of a path.
+or folder, and `many` and `callable` hold their parts in place of a path.
 """
 Values = tuple[Value, ...]
 """Empty when nothing is known."""
@@ -131,11 +131,32 @@ class Evaluator:
         elif form == "alias":
             for value in self.evaluate(path, term[1]):
                 yield ("alias", *value[1:]) if value[0] == "symbol" else value
+        elif form == "callable":
+            yield ("callable", (path, term[1:]), "")
+        elif form in ("passed", "parameter"):
+            for file, taken in self._signatures(self.evaluate(path, term[1])):
+                for each in taken if form == "passed" else taken[term[2] : term[2] + 1]:
+                    yield from self.evaluate(file, each)
         elif form == "many":
             yield ("many", self.evaluate(path, term[1]), "")
         else:
             for value in self.contents(self.evaluate(path, term[1])):
                 yield from self._apply(term, value)
+
+    def _signatures(self, values: Values) -> Iterator[tuple[str, tuple[Term, ...]]]:
+        """For each way to call these values, a file and the terms of its parameters."""
+        for value in self.contents(values):
+            if value[0] == "callable":
+                yield value[1]
+            elif value[0] == "many":
+                yield from self._signatures(value[1])
+            elif value[0] in ("alias", "instance"):
+                yield from (each[1] for each in self._remembered(self._takes, *value[1:]))
+
+    def _takes(self, path: str, qualified: str) -> Iterator[Value]:
+        facts = self.facts(path)
+        for symbol in facts.by_name.get(qualified, ()) if facts else ():
+            yield from self.evaluate(path, symbol.takes)
 
     def _apply(self, term: Term, value: Value) -> Iterator[Value]:
         """The terms that do something with another's value."""
@@ -314,7 +335,7 @@ class Evaluator:
         for value in self.contents(receivers):
             if value[0] == "module":
                 found += self._remembered(self._export, value[1], name)
-            elif value[0] in ("foreign", "missing", "many"):
+            elif value[0] in ("foreign", "missing", "many", "callable"):
                 found.append(FOREIGN)
             elif not self.kinds(value) & CALLABLE_KINDS:
                 found += self._inherited(value, name) or self._not_found(value)

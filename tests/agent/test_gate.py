@@ -286,11 +286,11 @@ async def test_imports_that_never_resolved_are_reported(edit):
 async def test_rename_takes_in_what_only_the_checker_can_resolve(edit, root, tsc):
     files = {
         "tsconfig.json": TYPESCRIPT["tsconfig.json"],
-        "a.ts": "interface P { x: number }\nconst x = 1;\nexport const all: P[] = [{ x }, { x: 2 }];",
+        "a.ts": "interface P { x: number }\nconst x = 1;\nexport const all: P[] = [{ x }, {x: 2}];",
         "b.ts": "import { all } from './a';\nall.map((p) => p.x);\n",
     }
     assert (
         await edit(files, {"op": "rename", "target": "P.x", "name": "left"})
     ).verdict == "passed"
-    assert "[{ left: x }, { left: 2 }]" in (root / "a.ts").read_text()
+    assert "[{ left: x }, {left: 2}]" in (root / "a.ts").read_text()
     assert "p.left" in (root / "b.ts").read_text()

@@ -95,3 +95,15 @@
 (satisfies_expression . (_) @inner) @same
 (as_expression (_) . (_) @type) @cast
 (type_query (_) @inner) @typeof
+
+; A function written as an argument, a value or a result takes its parameters' types from there.
+
+(function_type parameters: (formal_parameters (_ type: (type_annotation (_) @inner)))) @signature
+(call_signature parameters: (formal_parameters (_ type: (type_annotation (_) @inner)))) @signature
+(tuple_type (_) @inner) @same
+(rest_type (_) @inner) @same
+(required_parameter pattern: (rest_pattern (identifier) @parameter) type: (type_annotation (_) @type))
+(call_expression function: (_) @callee arguments: (arguments [(arrow_function) (function_expression)] @callback))
+(variable_declarator type: (type_annotation (_) @type) value: [(arrow_function) (function_expression)] @callback)
+(return_statement [(arrow_function) (function_expression)] @callback)
+(arrow_function body: [(arrow_function) (function_expression)] @callback)
