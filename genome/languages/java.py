@@ -1,3 +1,73 @@
-from empryo.genome.languages.profile import Family, Language
+"""Java's profile, and what the other JVM languages share with it."""
 
-LANGUAGE = Language("java", "java", (), Family("java"))
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from empryo.genome.languages.profile import Family, Import, Language
+from empryo.genome.source import decode
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+def text_of(node: Node) -> str:
+    return decode(node.text or b"")
+
+
+def import_path(segments: Sequence[Node], bind: str = "") -> Import:
+    """A dotted import. Where its package ends is a guess, and a package that is left over among
+    the names is still found, as a member of the one before it."""
+    words = [text_of(segment) for segment in segments]
+    longest = len(words) if bind == "*" else len(words) - 1
+    package = next((at for at in range(1, longest) if words[at][:1].isupper()), longest)
+    return Import(".".join(words[:package]), segments[package:], bind or words[-1])
+
+
+def segments_of(path: Node, qualifier: str) -> list[Node]:
+    """The names in a path that nests to the left, through the field `qualifier`."""
+    segments = []
+    while before := path.child_by_field_name(qualifier):
+        segments.append(path.child_by_field_name("name") or path)
+        path = before
+    return [path, *reversed(segments)]
+
+
+def _read_import(node: Node) -> Iterator[Import]:
+    is_star = any(child.type == "asterisk" for child in node.children)
+    for path in node.children:
+        if path.type in ("identifier", "scoped_identifier"):
+            yield import_path(segments_of(path, "scope"), "*" if is_star else "")
+
+
+def jvm_tests(suffixes: str) -> re.Pattern[str]:
+    return re.compile(rf"(^|/)src/(test|\w+Test)/|(Tests?|Spec|Suite|[a-z]IT)\.({suffixes})$")
+
+
+COLLECTIONS = "List ArrayList LinkedList Set HashSet TreeSet Collection Iterable Queue Deque"
+BUILTIN_MEMBERS = """add addAll append apply build builder charAt clear close compareTo contains
+    containsKey equals filter flatMap flush forEach format get getClass getKey getMessage getName
+    getValue hashCode hasNext indexOf isEmpty iterator length map name next of put read remove
+    replace run set size split startsWith stream substring toString trim value values write"""
+
+FAMILY = Family(
+    name="java",
+    visibility="declared",
+    world="jvm",
+    roots=True,
+    read_import=_read_import,
+    members="implicit",
+    selves={"this": "instance", "super": "super"},
+    identifier=re.compile(r"(?!\d)[\w$]+"),
+    literals=frozenset({"string_literal"}),
+    # `var` names no type, so the value decides.
+    generics={**dict.fromkeys(COLLECTIONS.split(), "many"), "var": "opaque"},
+    builtin_members=frozenset(BUILTIN_MEMBERS.split()),
+    wrappers=frozenset({"field_declaration", "constant_declaration"}),
+    decorators=frozenset({"annotation", "marker_annotation"}),
+    tests=jvm_tests("java"),
+)
+
+LANGUAGE = Language("java", "java", ("java",), FAMILY)
