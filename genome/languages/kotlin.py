@@ -1,3 +1,44 @@
-from empryo.genome.languages.profile import Family, Language
+"""Kotlin's profile."""
 
-LANGUAGE = Language("kotlin", "kotlin", (), Family("kotlin"))
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from empryo.genome.languages import java
+from empryo.genome.languages.profile import Family, Import, Language
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+def _read_import(node: Node) -> Iterator[Import]:
+    parts = {child.type: child for child in node.named_children}
+    bind = "*" if "wildcard_import" in parts else ""
+    if alias := parts.get("import_alias"):
+        bind = java.text_of(alias.children[-1])
+    if "identifier" in parts and (segments := parts["identifier"].named_children):
+        yield java.import_path(segments, bind)
+
+
+_COLLECTIONS = f"{java.COLLECTIONS} Array MutableList MutableSet MutableCollection Sequence"
+_BUILTIN_MEMBERS = f"""{java.BUILTIN_MEMBERS} all also any copy count find first invoke
+    joinToString key keys last let message second takeIf toList use"""
+
+FAMILY = Family(
+    name="kotlin",
+    visibility="declared",
+    world="jvm",
+    roots=True,
+    read_import=_read_import,
+    members="implicit",
+    selves={"this": "instance", "super": "super"},
+    constructors=frozenset({"constructor"}),
+    literals=frozenset({"string_literal", "integer_literal", "boolean_literal"}),
+    generics=dict.fromkeys(_COLLECTIONS.split(), "many"),
+    builtin_members=frozenset(_BUILTIN_MEMBERS.split()),
+    decorators=frozenset({"annotation"}),
+    tests=java.jvm_tests("kts?"),
+)
+
+LANGUAGE = Language("kotlin", "kotlin", ("kotlin",), FAMILY)
