@@ -1,3 +1,70 @@
-from empryo.genome.languages.profile import Family, Language
+"""Scala's profile."""
 
-LANGUAGE = Language("scala", "scala", (), Family("scala"))
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from empryo.genome.languages import java
+from empryo.genome.languages.profile import Family, Import, Language
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+def _read_import(node: Node) -> Iterator[Import]:
+    """One statement holds several paths, each of which may end in selectors."""
+    path: list[Node] = []
+    for child in node.children:
+        if child.type == ",":
+            path = []
+        elif child.type == "namespace_selectors":
+            for selector in child.named_children:
+                yield from _select(path, selector)
+        elif child.next_sibling and child.next_sibling.type == ".":
+            path.append(child)
+        else:
+            yield from _select(path, child)
+
+
+def _select(path: list[Node], selector: Node) -> Iterator[Import]:
+    name, alias = selector.child_by_field_name("name"), selector.child_by_field_name("alias")
+    if selector.type == "namespace_wildcard":
+        names, bind = path, "*"
+    elif name and alias:
+        names, bind = [*path, name], "" if alias.type == "wildcard" else java.text_of(alias)
+    elif selector.type in ("identifier", "operator_identifier"):
+        names, bind = [*path, selector], java.text_of(selector)
+    else:
+        return
+    # A path starts from any name in scope, unless that is the very name that it binds.
+    first = java.text_of(names[0]) if names else ""
+    if first in ("_root_", bind) and len(names) > 1:
+        names = names[1:] if first == "_root_" else names
+        yield Import(java.text_of(names[0]), names[1:], bind)
+    else:
+        yield Import(None, names, bind)
+
+
+_COLLECTIONS = f"{java.COLLECTIONS} Array Seq IndexedSeq Vector Iterator Option Buffer"
+_BUILTIN_MEMBERS = f"""{java.BUILTIN_MEMBERS} collect copy count drop exists find fold foreach
+    getOrElse head last mkString nonEmpty tail take toList toSeq"""
+
+FAMILY = Family(
+    name="scala",
+    indent="  ",
+    visibility="declared",
+    world="jvm",
+    roots=True,
+    read_import=_read_import,
+    members="implicit",
+    selves={"this": "instance", "super": "super"},
+    literals=frozenset({"string", "integer_literal", "boolean_literal"}),
+    generics=dict.fromkeys(_COLLECTIONS.split(), "many"),
+    builtin_members=frozenset(_BUILTIN_MEMBERS.split()),
+    wrappers=frozenset({"enum_case_definitions"}),
+    decorators=frozenset({"annotation"}),
+    tests=java.jvm_tests("scala"),
+)
+
+LANGUAGE = Language("scala", "scala", ("scala",), FAMILY)
