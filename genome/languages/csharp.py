@@ -1,3 +1,48 @@
-from empryo.genome.languages.profile import Family, Language
+"""The profile of C#."""
 
-LANGUAGE = Language("csharp", "csharp", (), Family("csharp"))
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from empryo.genome.languages.java import import_path, segments_of, text_of
+from empryo.genome.languages.profile import Family, Import, Language
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+def _read_using(node: Node) -> Iterator[Import]:
+    alias = node.child_by_field_name("name")
+    for path in node.named_children:
+        if path != alias and path.type in ("identifier", "qualified_name", "generic_name"):
+            segments = [
+                each.children[0] if each.type == "generic_name" else each
+                for each in segments_of(path, "qualifier")
+            ]
+            yield import_path(segments, text_of(alias) if alias else "*")
+
+
+_BUILTIN_MEMBERS = """Add AddRange All Any Append Clear Contains ContainsKey Count Dispose Equals
+    First Format GetEnumerator GetHashCode GetType Invoke Key Keys Last Length Message Name Read
+    Remove Replace Result Select Single ToArray ToList ToString TryGetValue Value Values Where
+    Write"""
+
+FAMILY = Family(
+    name="csharp",
+    visibility="declared",
+    modules="csharp",
+    read_import=_read_using,
+    members="implicit",
+    selves={"this": "instance", "base": "super"},
+    literals=frozenset({"string_literal", "interpolated_string_expression", "integer_literal"}),
+    # `var` names no type, so the value decides.
+    generics={"var": "opaque"},
+    builtin_members=frozenset(_BUILTIN_MEMBERS.split()),
+    wrappers=frozenset({"variable_declaration", "field_declaration", "event_field_declaration"}),
+    decorators=frozenset({"attribute_list"}),
+    tests=re.compile(r"(Tests?|Specs?|Fixture)\.cs$|(^|[/.])(Unit|Integration)?[Tt]ests?/"),
+)
+
+LANGUAGE = Language("csharp", "csharp", ("csharp",), FAMILY)
