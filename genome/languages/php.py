@@ -1,3 +1,44 @@
-from empryo.genome.languages.profile import Family, Language
+"""PHP's profile."""
 
-LANGUAGE = Language("php", "php", (), Family("php"))
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from empryo.genome.languages.java import text_of
+from empryo.genome.languages.profile import Family, Import, Language
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+def _read_use(node: Node) -> Iterator[Import]:
+    group = node.child_by_field_name("body")
+    prefix = "".join(text_of(each) for each in node.children if each.type == "namespace_name")
+    for clause in (group or node).named_children:
+        if clause.type == "namespace_use_clause" and clause.named_children:
+            path = clause.named_children[0]
+            name = path.children[-1] if path.children else path
+            namespace = text_of(path).rpartition("\\")[0]
+            bind = text_of(clause.child_by_field_name("alias") or name)
+            yield Import(f"{prefix}\\{namespace}".strip("\\"), [name], bind)
+
+
+FAMILY = Family(
+    name="php",
+    visibility="declared",
+    modules="php",
+    read_import=_read_use,
+    selves={"$this": "instance", "self": "class", "static": "class", "parent": "super"},
+    constructors=frozenset({"__construct"}),
+    identifier=re.compile(r"\$?[^\W\d]\w*"),
+    literals=frozenset({"string", "encapsed_string", "integer", "boolean"}),
+    generics=dict.fromkeys(("mixed", "object", "array", "iterable", "callable"), "opaque"),
+    builtin_members=frozenset({"count", "format", "get", "getCode", "getMessage", "getName"}),
+    wrappers=frozenset({"property_declaration", "const_declaration"}),
+    decorators=frozenset({"attribute_list"}),
+    tests=re.compile(r"(Test|Cest|Spec)\.php$|(^|/)[Tt]ests/"),
+)
+
+LANGUAGE = Language("php", "php", ("php",), FAMILY)
