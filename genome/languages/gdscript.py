@@ -1,3 +1,53 @@
-from empryo.genome.languages.profile import Family, Language
+"""GDScript's profile."""
 
-LANGUAGE = Language("gdscript", "gdscript", (), Family("gdscript"))
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from empryo.genome.languages.java import text_of
+from empryo.genome.languages.profile import Family, Import, Language
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+THIS_SCRIPT = "."
+"""The specifier by which a script imports itself."""
+
+
+def _read_selves(script: Node) -> Iterator[Import]:
+    """A script without a `class_name` has no class for `self` and `super` to stand for."""
+    statements = {child.type: child for child in script.named_children}
+    if "class_name_statement" in statements:
+        return
+    yield Import(THIS_SCRIPT, bind="self")
+    if extends := statements.get("extends_statement"):
+        for base in extends.named_children:
+            if base.type == "string":
+                yield Import(text_of(base).strip("\"'"), bind="super")
+
+
+_BUILTIN_MEMBERS = """add_child append call clear connect duplicate emit erase free get has hide
+    is_empty keys name position queue_free set show size start stop text values visible"""
+
+FAMILY = Family(
+    name="gdscript",
+    braces=False,
+    indent="\t",
+    visibility="declared",
+    modules="gdscript",
+    roots=True,
+    read_import=_read_selves,
+    members="implicit",
+    selves={"self": "instance", "super": "super"},
+    constructors=frozenset({"_init"}),
+    literals=frozenset({"string", "integer", "float", "true", "false", "array", "dictionary"}),
+    generics={"Array": "many", "Variant": "opaque"},
+    builtin_members=frozenset(_BUILTIN_MEMBERS.split()),
+    decorators=frozenset({"annotation", "annotations"}),
+    tests=re.compile(r"(^|/)(test_[^/]*|[^/]*(_test|Test))\.gd$"),
+    settings=re.compile(r"(^|/)project\.godot$"),
+)
+
+LANGUAGE = Language("gdscript", "gdscript", ("gdscript",), FAMILY)
