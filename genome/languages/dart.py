@@ -1,3 +1,64 @@
-from empryo.genome.languages.profile import Family, Language
+"""Dart's profile."""
 
-LANGUAGE = Language("dart", "dart", (), Family("dart"))
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from empryo.genome.languages.java import text_of
+from empryo.genome.languages.profile import Family, Import, Language
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+def _read_directive(node: Node) -> Iterator[Import]:
+    """An `import`, an `export`, a `part` or a `part of`."""
+    parts = {child.type: child for child in node.named_children}
+    uri = parts["configurable_uri"].children[0] if "configurable_uri" in parts else parts.get("uri")
+    if uri is None:
+        return
+    module = text_of(uri).strip("\"'")
+    shown = [
+        name
+        for child in node.named_children
+        if child.type == "combinator" and child.children[0].type == "show"
+        for name in child.named_children
+    ]
+    prefix = parts.get("identifier")
+    for name in shown:
+        yield Import(module, [name], "" if prefix else text_of(name))
+    if prefix or not shown:
+        yield Import(module, bind=text_of(prefix) if prefix else "*")
+
+
+_BUILTIN_MEMBERS = """add addAll any call cast clear close contains containsKey first forEach
+    hashCode isEmpty isNotEmpty join key keys last length listen map message name path remove
+    then toList toString value values where write"""
+
+FAMILY = Family(
+    name="dart",
+    indent="  ",
+    modules="dart",
+    read_import=_read_directive,
+    members="implicit",
+    selves={"this": "instance", "super": "super"},
+    identifier=re.compile(r"(?!\d)[\w$]+"),
+    literals=frozenset({"string_literal", "decimal_integer_literal", "list_literal"}),
+    generics={"dynamic": "opaque"},
+    builtin_members=frozenset(_BUILTIN_MEMBERS.split()),
+    wrappers=frozenset(
+        {
+            "declaration",
+            "method_signature",
+            "initialized_identifier_list",
+            "static_final_declaration_list",
+        }
+    ),
+    decorators=frozenset({"annotation"}),
+    tests=re.compile(r"_test\.dart$"),
+    settings=re.compile(r"(^|/)pubspec\.yaml$"),
+)
+
+LANGUAGE = Language("dart", "dart", ("dart",), FAMILY)
