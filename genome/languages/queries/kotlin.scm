@@ -22,6 +22,11 @@
   (simple_identifier) @name (function_value_parameters) @parameters
   [(user_type) (nullable_type) (function_type)]? @type
   (function_body)? @body) @definition.function @scope.function
+; An extension is imported like any function, and called like a method.
+(function_declaration
+  (modifiers)? @modifiers (type_parameters)? @type_parameters (receiver_type)
+  (simple_identifier) @name (function_value_parameters) @parameters
+  (function_body)? @body) @definition.method
 (secondary_constructor "constructor" @name (function_value_parameters) @parameters) @definition.constructor @scope.function
 
 (property_declaration
