@@ -89,6 +89,10 @@ def _matches(genome: Genome, target: str) -> list[Symbol]:
     """At least one symbol."""
     if not target.strip():
         raise BadInput("bad_target", f"The target is empty. {_FORMS}")
+    if "::" in target and (
+        found := _by_name(genome, target) if "." not in target and "/" not in target else []
+    ):
+        return found
     if "::" in target:
         # A path may hold `::`, and so may a name.
         splits = [(target[: at.start()], target[at.end() :]) for at in re.finditer("::", target)]

@@ -137,7 +137,9 @@ class _Update:
         results = zip(unknown.items(), self._workers.extract(list(unknown.values())), strict=True)
         for done, ((key, source), (packed, entry)) in enumerate(results, 1):
             self._unsaved[key] = packed
-            entries[source.path] = entry._replace(stamp=stamps[source.path], facts_key=key)
+            entries[source.path] = entry._replace(
+                stamp=stamps[source.path], facts_key=key if packed else ""
+            )
             self._progress("Parsing", done, len(unknown))
         return len(unknown)
 

@@ -142,6 +142,8 @@ class Facts:
     """Every module specifier."""
     hints: tuple[str, ...]
     """What else a checker might load for this file, in its language's own notation."""
+    partial: bool
+    """The grammar could not read all of it, so something may be missing."""
     packed_uses: bytes
     """Most of a file's facts, and needed only to resolve that file: kept packed."""
 
@@ -180,7 +182,9 @@ class Facts:
 
     def pack(self) -> bytes:
         symbols = [tuple(symbol) for symbol in self.symbols]
-        return marshal.dumps((symbols, *self._tables(), self.imports, self.hints, self.packed_uses))
+        return marshal.dumps(
+            (symbols, *self._tables(), self.imports, self.hints, self.partial, self.packed_uses)
+        )
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Facts":

@@ -49,6 +49,7 @@ class Summary(NamedTuple):
     edges: int
     languages: dict[str, int]
     skipped: dict[str, str]
+    partial: list[str]
 
     def to_json(self) -> dict[str, object]:
         skipped = [{"path": path, "reason": reason} for path, reason in self.skipped.items()]
@@ -245,4 +246,5 @@ class Genome:
             edges=sum(sum(entry.uses.values()) for entry in entries.values()),
             languages=dict(sorted(languages.items())),
             skipped={path: entry.skipped for path, entry in entries.items() if entry.skipped},
+            partial=[path for path, entry in entries.items() if entry.partial],
         )

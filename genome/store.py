@@ -39,6 +39,7 @@ class Entry(NamedTuple):
     surface: str = ""
     defines: str = ""
     """Its qualified names, a line each."""
+    partial: bool = False
     package: str = ""
     """The key of the package that it belongs to."""
     extends: tuple[str, ...] = ()

@@ -18,6 +18,7 @@ from empryo.genome.source import Source
 Match = dict[str, list[Node]]
 
 _SLOTS = frozenset({"name", "receiver", "callee", "value", "body", "parameters", "module"})
+_QUOTED = re.compile(r"""["'`]|<.*\w.*>$""")
 _LONE_CARRIAGE_RETURN = re.compile(rb"\r(?!\n)")
 
 
@@ -41,7 +42,11 @@ class Syntax:
         # The grammars end lines at "\n" only. The swap keeps every offset.
         data = _LONE_CARRIAGE_RETURN.sub(b"\n", source.data)
         data = language.mask(data) if language.mask else data
-        self.root = tree_sitter.Parser(_grammar(language.grammar)).parse(data).root_node
+        parser = tree_sitter.Parser(_grammar(language.grammar))
+        self.root = parser.parse(data).root_node
+        if self.root.has_error and (repaired := self.family.repair(data)) != data:
+            attempt = parser.parse(repaired).root_node
+            self.root = attempt if _damage(attempt) < _damage(self.root) else self.root
 
     @cached_property
     def _by_pattern(self) -> list[list[Match]]:
@@ -76,26 +81,38 @@ class Syntax:
 
     def specifier(self, node: Node) -> str:
         """The name of a module or a key, without the quotes or brackets around it."""
-        return " ".join(self.text(node).split()).strip("\"'`<>")
+        text = " ".join(self.text(node).split())
+        # Names such as `foldl'` and `<+>` keep what only looks like a quote.
+        return text.strip("\"'`<>") if _QUOTED.match(text) else text
 
     def end(self, node: Node) -> int:
         """Where a node's text ends. Grammars count line ends into comments and into sections."""
         start, end = node.byte_range
+        if self.source.data.endswith(b";", start, end) and self.guards_its_line(end - 1):
+            parts = [each for each in node.children if each.type != ";" and not each.is_extra]
+            return self.end(parts[-1]) if parts else end
         while end > start and self.source.data[end - 1] in b"\r\n":
             end -= 1
         return end
 
+    def code_end(self, node: Node) -> int:
+        """Like `end`, without the comment lines that a grammar counts into an open-ended node."""
+        start, end = node.start_byte, self.end(node)
+        while comment := self._whole_line_comments.get(self.source.line_of(end - 1)):
+            if not start < comment.start_byte < end:
+                break
+            end = start + len(self.source.data[start : comment.start_byte].rstrip())
+        return end
+
+    def guards_its_line(self, semicolon: int) -> bool:
+        """As in `;(async () => {})()`: the grammar ends the statement before with it."""
+        source = self.source
+        starts_line = not source.data[source.line_start(semicolon) : semicolon].strip()
+        return starts_line and bool(source.data[semicolon + 1 : source.line_end(semicolon)].strip())
+
     def errors(self) -> list[Node]:
         """The outermost places that the grammar could not read."""
-        found, pending = [], [self.root]
-        while pending:
-            node = pending.pop()
-            broken = [child for child in node.children if child.has_error]
-            if node.is_error or (node.has_error and not broken):
-                found.append(node)
-            else:
-                pending += reversed(broken)
-        return found
+        return _errors(self.root)
 
     @cached_property
     def _whole_line_comments(self) -> dict[int, Node]:
@@ -113,6 +130,22 @@ class Syntax:
         while node := self._whole_line_comments.get(self.source.line_of(offset) - 1):
             yield node
             offset = node.start_byte
+
+
+def _errors(root: Node) -> list[Node]:
+    found, pending = [], [root]
+    while pending:
+        node = pending.pop()
+        broken = [child for child in node.children if child.has_error]
+        if node.is_error or (node.has_error and not broken):
+            found.append(node)
+        else:
+            pending += reversed(broken)
+    return found
+
+
+def _damage(root: Node) -> int:
+    return sum(1 + node.end_byte - node.start_byte for node in _errors(root))
 
 
 def comment_at(source: Source, offset: int) -> str | None:

@@ -30,6 +30,7 @@ R = TypeVar("R")
 PARALLEL_BYTES = 1_500_000
 PARALLEL_LINKS = 600
 _MAX_PROCESSES = 8
+_CHUNK = 16
 
 
 class Workers(ExitStack):
@@ -45,7 +46,27 @@ class Workers(ExitStack):
         """Each file's packed facts, and what its entry says of them."""
         if self._count == 1 or sum(len(source.data) for source in sources) < PARALLEL_BYTES:
             return map(_extract, sources)
-        return self._map(_extract_and_collect, sources, chunk=16)
+        return self._extract_apart(sources)
+
+    def _extract_apart(self, sources: Sequence[Source]) -> Iterator[tuple[bytes, Entry]]:
+        """A grammar is C, and can crash. The file that it crashes on is found and skipped."""
+        from concurrent.futures import BrokenExecutor
+
+        done = suspects_end = 0
+        while done < len(sources):
+            is_alone = done < suspects_end
+            share = sources[done : done + 1] if is_alone else sources[done:]
+            try:
+                for result in self._map(_extract_and_collect, share, _CHUNK):
+                    done += 1
+                    yield result
+            except BrokenExecutor:
+                self._pool = None
+                if is_alone:
+                    done, suspects_end = done + 1, 0
+                    yield b"", Entry((), "its grammar crashed on it")
+                else:
+                    suspects_end = done + 2 * _CHUNK * self._count
 
     def link(self, genome: Genome, paths: Sequence[str]) -> Iterator[tuple[bytes, Entry]]:
         """Each file's packed links, and its entry with them."""
@@ -77,6 +98,7 @@ def entry_for(path: str, facts: Facts) -> Entry:
         defines="".join([f"{symbol.qualified}\n" for symbol in facts.symbols]),
         package=package_of(path, facts.package),
         extends=tuple(facts.extends),
+        partial=facts.partial,
         hints=facts.hints,
         imports=dict.fromkeys(facts.imports, ""),
     )

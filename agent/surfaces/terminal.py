@@ -10,7 +10,17 @@ from empryo.genome.wording import counted
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _VERDICTS = {"passed": "green", "failed": "red", "unchecked": "yellow", "inconclusive": "yellow"}
-_DIFF = {"+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red", "\\": "dim"}
+_DIFF = {
+    "diff": "dim",
+    "new": "dim",
+    "deleted": "dim",
+    "+++": "bold",
+    "---": "bold",
+    "@@": "cyan",
+    "+": "green",
+    "-": "red",
+    "\\": "dim",
+}
 
 
 def printable(text: str) -> str:

@@ -12,11 +12,13 @@ from pydantic import BaseModel, ConfigDict
 
 from empryo.genome.address import as_file, locate, locate_entity, show, shown_start
 from empryo.genome.edit import rename
+from empryo.genome.edit.body import replace_body
 from empryo.genome.edit.layout import with_line_ends
+from empryo.genome.edit.neighbours import require_intact
 from empryo.genome.edit.place import Place
-from empryo.genome.edit.replace import replace_body, replace_definition
+from empryo.genome.edit.replace import replace_definition
 from empryo.genome.edit.siblings import insert_sibling, remove_definition
-from empryo.genome.edit.staging import Staging, encoded_for
+from empryo.genome.edit.staging import Splice, Staging, encoded_for
 from empryo.genome.errors import BadInput, EmpryoError
 from empryo.genome.exact import typed_uses
 from empryo.genome.facts import Symbol
@@ -77,6 +79,11 @@ class SymbolOperation(Operation):
         return Place.of(symbol, staging.snapshot.source(symbol.path))
 
 
+def _change(staging: Staging, place: Place, splices: list[Splice]) -> None:
+    require_intact(place, splices)
+    staging.splice(place.source, splices)
+
+
 def _expected(staging: Staging, symbol: Symbol, expect: str | None) -> Symbol:
     """What earlier operations of the same batch did to the symbol is no surprise."""
     versions = (
@@ -102,7 +109,7 @@ class Replace(SymbolOperation):
         place = self.place(staging)
         if self.code != show(staging.genome, place.symbol).code:
             code = encoded_for(place.source, self.code)
-            staging.splice(place.source, [replace_definition(place, code)])
+            _change(staging, place, replace_definition(place, code))
 
 
 class SetBody(SymbolOperation):
@@ -126,7 +133,7 @@ class InsertBefore(SymbolOperation):
     def apply(self, staging: Staging) -> None:
         place = self.place(staging)
         code = encoded_for(place.source, self.code)
-        staging.splice(place.source, insert_sibling(place, code, after=False))
+        _change(staging, place, insert_sibling(place, code, after=False))
 
 
 class InsertAfter(SymbolOperation):
@@ -138,7 +145,7 @@ class InsertAfter(SymbolOperation):
     def apply(self, staging: Staging) -> None:
         place = self.place(staging)
         code = encoded_for(place.source, self.code)
-        staging.splice(place.source, insert_sibling(place, code, after=True))
+        _change(staging, place, insert_sibling(place, code, after=True))
 
 
 class Remove(SymbolOperation):
@@ -148,7 +155,7 @@ class Remove(SymbolOperation):
 
     def apply(self, staging: Staging) -> None:
         place = self.place(staging)
-        staging.splice(place.source, [remove_definition(place)])
+        _change(staging, place, [remove_definition(place)])
 
 
 class Rename(SymbolOperation):

@@ -22,6 +22,10 @@ class Renamed(NamedTuple):
     old: str
     new: str
     is_member: bool
+    is_field: bool
+    paths: frozenset[str]
+    """Where it is defined."""
+    caution: str
 
 
 @dataclass(frozen=True)
@@ -54,11 +58,9 @@ class ChangeSet:
 
 
 def _diff_lines(path: str, change: Change) -> Iterator[str]:
-    if not change.before and not change.after:
-        # An empty file has no lines to show, so only git's header can say what became of it.
-        verb = "new" if change.before is None else "deleted"
-        yield f"diff --git a/{path} b/{path}\n{verb} file mode 100644\n"
-        return
+    yield f"diff --git a/{path} b/{path}\n"
+    if None in (change.before, change.after):
+        yield f"{'new' if change.before is None else 'deleted'} file mode 100644\n"
     old, new = ([*map(decode, BytesIO(data or b""))] for data in (change.before, change.after))
     old_name = "/dev/null" if change.before is None else f"a/{path}"
     new_name = "/dev/null" if change.after is None else f"b/{path}"

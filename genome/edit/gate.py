@@ -43,7 +43,7 @@ async def judge(
 
     answers = _Answers(
         unseen=dict.fromkeys(
-            affected.unread, "Empryo has no checker for this language; run its compiler or tests."
+            affected.unread, "Empryo does not read this kind of file; run it or its tests."
         )
     )
     by_language: dict[str, set[str]] = defaultdict(set)
@@ -123,9 +123,14 @@ def _conclude(
     ]
     # Where a checker sees a file it overrules the grammar and the genome, which know less.
     unseen = affected.certain - answers.seen
-    found += own_checks.new_syntax_errors(changes, unseen)
-    found += own_checks.lost_definitions(before, after, changes, unseen)
-    found += own_checks.broken_data_files(changes)
+    for own in (
+        own_checks.new_compile_errors(changes),
+        own_checks.new_syntax_errors(changes, unseen),
+        own_checks.lost_files(before, after, changes, unseen),
+        own_checks.lost_symbols(before, after, changes, unseen),
+    ):
+        reported = {(each.path, each.line) for each in found if each.severity == "error"}
+        found += [each for each in own if (each.path, each.line) not in reported]
     mentions = [each for renamed in changes.renames for each in find_mentions(after, renamed)]
     found += own_checks.doubtful_uses(mentions)
     found = sorted(dict.fromkeys(found), key=lambda each: (each.path, each.line))
@@ -153,6 +158,7 @@ def _conclude(
         mentions=tuple(dict.fromkeys(mentions)),
         notes=(
             *answers.failures,
+            *(each.caution for each in changes.renames if each.caution),
             *_unchecked_notes(unchecked),
             *_import_notes(answers.reports, changes, found),
         ),

@@ -19,7 +19,7 @@ Frame = tuple[bytes, bytes]
 NO_FRAME: Frame = (b"", b"")
 
 _STRINGS = ("string", "template_string", "template_literal_type")
-_COMMENT_MARKS = (b"#", b"//", b"/*", b"*")
+_OPENERS, _CLOSERS = (b"{", b"(", b"["), (b"}", b")", b"]")
 
 
 def margin(line: bytes) -> bytes:
@@ -42,7 +42,7 @@ def indent_unit(syntax: Syntax) -> bytes:
 
 def docstring(block: Node) -> Node | None:
     first = next((child for child in block.named_children if child.type != "comment"), None)
-    return first if first and first.type == "string" else None
+    return first if first and first.type in ("string", "concatenated_string") else None
 
 
 def parse_fragment(code: bytes, language: Language, frame: Frame = NO_FRAME) -> Syntax:
@@ -54,11 +54,13 @@ def fit(code: bytes, syntax: Syntax, indent: bytes, frame: Frame = NO_FRAME) -> 
     code = LINE_END.sub(b"\n", code.removeprefix(BOM_UTF8))
     code = re.sub(rb"\A(?:[ \t]*\n)+", b"", code).rstrip()
     lines = code.split(b"\n")
-    in_string, in_docstring = _string_lines(parse_fragment(code, syntax.language, frame), frame)
+    fragment = parse_fragment(code, syntax.language, frame)
+    in_string, in_docstring = _string_lines(fragment, frame)
     free = [n for n in range(len(lines)) if n not in in_string and n not in in_docstring]
     unit = indent_unit(syntax)
-    lines[0] = _lost_margin([lines[n] for n in free], code, syntax.family, indent, unit) + lines[0]
-    statements = [lines[n] for n in free if _is_code(lines[n])]
+    lost = _lost_margin([lines[n] for n in free], fragment, frame, indent, unit)
+    lines[0] = lost + lines[0]
+    statements = [lines[n] for n in free if _is_code(lines[n], syntax.family)]
     base = margin(statements[0] if statements else lines[0])
     steps = set(_steps(statements, syntax.family))
     # Only an even indentation can be rescaled without changing what belongs to which block.
@@ -79,7 +81,8 @@ def fit(code: bytes, syntax: Syntax, indent: bytes, frame: Frame = NO_FRAME) -> 
         fitted[number] = moved(lines[number])
     for number, opener in in_docstring.items():
         if lines[number].strip():
-            fitted[number] = margin(fitted[opener]) + lines[number][len(margin(lines[opener])) :]
+            text = lines[number].removeprefix(margin(lines[opener]))
+            fitted[number] = margin(fitted[opener]) + text
     return b"\n".join(fitted)
 
 
@@ -87,35 +90,44 @@ def with_line_ends(code: bytes, source: Source) -> bytes:
     return LINE_END.sub(source.newline, code)
 
 
-def _is_code(line: bytes) -> bool:
-    return bool(line.strip()) and not line.lstrip().startswith(_COMMENT_MARKS)
+def _is_code(line: bytes, family: Family) -> bool:
+    marks = (b"//", b"/*", b"* ", b"*/") if family.braces else b"#"
+    return bool(line.strip()) and not line.lstrip().startswith(marks)
 
 
 def _steps(lines: list[bytes], family: Family) -> Iterator[bytes]:
     """By how much each block is indented from the line that opens it."""
     opener = b"{" if family.braces else b":"
-    for line, following in pairwise(filter(_is_code, lines)):
+    for line, following in pairwise(line for line in lines if _is_code(line, family)):
         outer, inner = margin(line), margin(following)
         if line.rstrip().endswith(opener) and inner.startswith(outer) and inner != outer:
             yield inner[len(outer) :]
 
 
 def _lost_margin(
-    lines: list[bytes], code: bytes, family: Family, indent: bytes, unit: bytes
+    lines: list[bytes], fragment: Syntax, frame: Frame, indent: bytes, unit: bytes
 ) -> bytes:
     """Code copied from its first character on lacks the margin that its other lines still have."""
-    rest = [line for line in lines[1:] if line.strip()]
-    if margin(lines[0]) or not rest:
+    rest, family = [line for line in lines[1:] if line.strip()], fragment.family
+    if margin(lines[0]) or not rest or not (least := min(map(margin, rest), key=len)):
         return b""
-    least = min(map(margin, rest), key=len)
-    if family.braces:
-        closed = rest[-1].lstrip().startswith((b"}", b")", b"]")) and margin(rest[-1]) == least
-        return least if closed or lines[0].rstrip().endswith(b";") else b""
-    if _misindented(code) or lines[0].startswith((b"#", b"@")):
+    outermost = next(line for line in rest if margin(line) == least).lstrip()
+    if lines[0].rstrip().endswith(_OPENERS) and outermost.startswith(_CLOSERS):
+        return least
+    if not family.braces and _misindented(fragment.source.data):
+        return least
+    holder = fragment.root
+    if frame[0]:
+        holder = holder.descendant_for_byte_range(len(frame[0]) - 2, len(frame[0])) or holder
+    # A second statement, or the one under a comment, would start where the first does.
+    later = (each.start_byte for each in holder.named_children[1:])
+    if any(
+        starts_line(fragment.source, at) and indent_at(fragment.source, at) == least for at in later
+    ):
         return least
     steps = list(_steps(lines, family))
     fits_already = len(steps) > 1 and steps[0] == indent + unit and set(steps[1:]) == {unit}
-    return indent if fits_already and least.startswith(indent) else b""
+    return indent if fits_already and not family.braces and least.startswith(indent) else b""
 
 
 def _misindented(code: bytes) -> bool:
@@ -128,7 +140,7 @@ def _misindented(code: bytes) -> bool:
 
 
 def _string_lines(fragment: Syntax, frame: Frame) -> tuple[set[int], dict[int, int]]:
-    """Lines that begin inside a string; and those of docstrings, each with its opening line.
+    """Lines that begin inside a string; and those of docstrings and comments, each with its first.
 
     A docstring's margin is layout, so it moves with the code, unless its text stands left of it.
     """
@@ -141,10 +153,12 @@ def _string_lines(fragment: Syntax, frame: Frame) -> tuple[set[int], dict[int, i
         first, last = source.line_of(node.start_byte), source.line_of(node.end_byte - 1)
         if first >= last:
             continue
+        inside = range(first + 1, last + 1)
+        if node.type == "comment":
+            in_docstring.update((n - skipped, first - skipped) for n in inside)
         if node.type not in _STRINGS:
             pending += node.named_children
             continue
-        inside = range(first + 1, last + 1)
         edge = margin(source.line(first))
         aligned = all(source.line(n).startswith(edge) or not source.line(n).strip() for n in inside)
         holder = node.parent

@@ -4,37 +4,55 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from tree_sitter import Node
+
 from empryo.genome.edit.changeset import Renamed
 from empryo.genome.edit.outcome import Mention
 from empryo.genome.errors import BadInput
 from empryo.genome.graph import Genome
 from empryo.genome.languages import language_of
 from empryo.genome.limits import MAX_FILE_BYTES, skip_reason
-from empryo.genome.resolve.evaluate import Evaluator
+from empryo.genome.resolve.evaluate import NAMED, Evaluator
 from empryo.genome.snapshot import read_file
 from empryo.genome.source import Source, encode
 from empryo.genome.syntax import Syntax
 
 MAX_MENTIONS = 200
-"""Of each kind."""
-_TEXT_NODES = ("comment", "string_content", "string_fragment", "jsx_text")
+_STRINGS = ("string_content", "string_fragment")
+_TEXT = (*_STRINGS, "comment", "jsx_text")
 
 
 def find_mentions(genome: Genome, renamed: Renamed) -> list[Mention]:
-    name = renamed.old
+    """The doubtful ones first."""
+    evaluator, name = Evaluator(genome), renamed.old
     word = re.compile(rb"(?<![\w$])%s(?![\w$])" % re.escape(encode(name)))
-    sources = list(_holding(genome, encode(name)))
-    evaluator = Evaluator(genome)
-    doubtful = (
-        Mention(source.path, line, name, "doubtful")
-        for source in (sources if renamed.is_member else ())
-        for line in _unknown_receivers(evaluator, source, name)
-    )
-    text = (Mention(s.path, line, name, "text") for s in sources for line in _in_text(s, word))
+    near = {*renamed.paths, *(user for path in renamed.paths for user in genome.users_of(path))}
+    near |= {
+        path for path in genome.files if not renamed.paths.isdisjoint(genome.imports(path).values())
+    }
+    doubtful: list[Mention] = []
+    text: list[Mention] = []
+    for source in _holding(genome, word):
+        is_near = source.path in near
+        unsure = (
+            _unresolved(evaluator, source, renamed, is_near)
+            if renamed.is_member or is_near
+            else set()
+        )
+        prose = set()
+        # Outside its scripts, a component has a template, which can use their names.
+        is_component = bool((language := language_of(source.path)) and language.mask)
+        for start, node in _occurrences(source, word):
+            if is_near and (_may_name_it(node, renamed) if node else is_component):
+                unsure.add(source.line_of(start))
+            elif node is None or node.type in _TEXT:
+                prose.add(source.line_of(start))
+        doubtful += (Mention(source.path, line, name, "doubtful") for line in sorted(unsure))
+        text += (Mention(source.path, line, name, "text") for line in sorted(prose - unsure))
     return [*islice(doubtful, MAX_MENTIONS), *islice(text, MAX_MENTIONS)]
 
 
-def _holding(genome: Genome, name: bytes) -> Iterator[Source]:
+def _holding(genome: Genome, word: re.Pattern[bytes]) -> Iterator[Source]:
     snapshot = genome.snapshot
     for path in sorted(snapshot.paths):
         data = snapshot.overlays.get(path)
@@ -43,22 +61,47 @@ def _holding(genome: Genome, name: bytes) -> Iterator[Source]:
                 data = read_file(snapshot.project, path)
             except BadInput:
                 continue  # A file that cannot be read does not stop a rename elsewhere.
-        if data and name in data and not skip_reason(data):
+        if data and word.search(data) and not skip_reason(data):
             yield Source(path, data)
 
 
-def _unknown_receivers(evaluator: Evaluator, source: Source, name: str) -> list[int]:
-    facts = evaluator.facts(source.path)
-    uses = facts.uses()[0] if facts else {}
-    terms = (term for term in uses if term[0] == "member" and term[2] == name)
-    unknown = (term for term in terms if not evaluator.evaluate(source.path, term))
-    return sorted({source.line_of(use[0]) for term in unknown for use in uses[term]})
+def _occurrences(source: Source, word: re.Pattern[bytes]) -> Iterator[tuple[int, Node | None]]:
+    """Each with its node, if it is in code that the grammar reads."""
+    language = language_of(source.path)
+    root = Syntax(source, language).root if language else None
+    seen = language.mask(source.data) if language and language.mask else source.data
+    for found in word.finditer(source.data):
+        is_read = seen.startswith(found[0], found.start())
+        node = root.descendant_for_byte_range(*found.span()) if root and is_read else None
+        yield found.start(), node if node and (not node.child_count or node.type in _TEXT) else None
 
 
-def _in_text(source: Source, word: re.Pattern[bytes]) -> list[int]:
-    spans = [found.span() for found in word.finditer(source.data)]
-    if spans and (language := language_of(source.path)):
-        root = Syntax(source, language).root
-        nodes = ((span, root.descendant_for_byte_range(*span)) for span in spans)
-        spans = [span for span, node in nodes if node and node.type in _TEXT_NODES]
-    return sorted({source.line_of(start) for start, _ in spans})
+def _unresolved(evaluator: Evaluator, source: Source, renamed: Renamed, is_near: bool) -> set[int]:
+    """Lines that take the name from a value of unknown type, or pass it to unknown code."""
+    facts, lines = evaluator.facts(source.path), set[int]()
+    for term, uses in facts.uses()[0].items() if facts else ():
+        if term[0] == "member" and term[2] == renamed.old:
+            is_unknown = not evaluator.evaluate(source.path, term)
+        elif term[0] == "keyword" and term[2] == renamed.old and renamed.is_field and is_near:
+            is_unknown = not any(v[0] in NAMED for v in evaluator.evaluate(source.path, term[1]))
+        else:
+            continue
+        lines.update(source.line_of(use[0]) for use in uses if is_unknown)
+    return lines
+
+
+def _may_name_it(node: Node, renamed: Renamed) -> bool:
+    """Code that can stand for a symbol although nothing ties the two together."""
+    parent = node.parent
+    if parent is None:
+        return False
+    if not renamed.is_member:
+        block = parent.parent
+        is_augmentation = (
+            block and block.parent and block.parent.type == "module" and block.parent.parent
+        )
+        return bool(is_augmentation) and parent.type == "interface_declaration"
+    is_key = node.type == "shorthand_property_identifier" or (
+        parent.type == "pair" and node.type == "property_identifier"
+    )
+    return is_key or (node.type in _STRINGS and node.text == encode(renamed.old))

@@ -22,7 +22,7 @@ def new_diagnostics(
     """Each old diagnostic excuses at most one, so a second copy of an old error is new."""
 
     def unrenamed(text: str) -> str:
-        for was, name, _ in reversed(changes.renames):
+        for was, name, *_ in reversed(changes.renames):
             text = re.sub(rf"(?<![\w$]){re.escape(name)}(?![\w$])", was, text)
         return text
 

@@ -1,7 +1,9 @@
-"""What the genome can tell by itself, for files that no checker sees."""
+"""What the genome can tell by itself: where no checker looks, and what checkers let through."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 
 from empryo.genome.data_files import syntax_error
 from empryo.genome.edit.changeset import ChangeSet
@@ -9,8 +11,9 @@ from empryo.genome.edit.checker import Diagnostic
 from empryo.genome.edit.outcome import Mention
 from empryo.genome.graph import Genome
 from empryo.genome.languages import language_of
+from empryo.genome.modules.base import join
 from empryo.genome.resolve.evaluate import MISSING, Evaluator
-from empryo.genome.source import Source
+from empryo.genome.source import Source, encode
 from empryo.genome.syntax import Syntax
 
 
@@ -31,49 +34,68 @@ def new_syntax_errors(changes: ChangeSet, paths: Collection[str]) -> Iterator[Di
                 yield Diagnostic(path, line, "This does not parse.", "syntax", "tree-sitter")
 
 
-def broken_data_files(changes: ChangeSet) -> Iterator[Diagnostic]:
-    """A checker given settings that do not parse carries on with its defaults, and says nothing."""
+def new_compile_errors(changes: ChangeSet) -> Iterator[Diagnostic]:
+    """Checkers accept some code that cannot run, and take broken settings for their defaults."""
     for path, change in changes.files.items():
-        found = syntax_error(path, change.after) if change.after else None
-        if found and not (change.before and syntax_error(path, change.before)):
+        language = language_of(path)
+        error_in = language.family.compile_error if language else partial(syntax_error, path)
+        found = error_in(change.after) if change.after else None
+        if found and not (change.before and error_in(change.before)):
             yield Diagnostic(path, found[0], f"This does not parse: {found[1]}", "syntax", "genome")
 
 
-def lost_definitions(
-    before: Genome, after: Genome, changes: ChangeSet, paths: Collection[str]
+def lost_files(
+    before: Genome, after: Genome, changes: ChangeSet, unseen: Collection[str]
 ) -> Iterator[Diagnostic]:
-    """Uses of symbols and files that the change takes away."""
-    gone = {
-        symbol.name
-        for path in changes.files
-        for symbol in before.symbols(path)
-        if not after.named(path, symbol.qualified)
-    }
-    was, now = Evaluator(before), Evaluator(after)
-    for path in sorted(paths):
-        facts = after.facts(path)
-        if facts is None:
-            continue
-        source = after.snapshot.source(path)
-        old_imports = before.imports(path) if before.facts(path) else {}
-        for specifier, module in after.imports(path).items():
-            if not module and old_imports.get(specifier):
-                line = source.line_of(max(source.data.find(specifier.encode()), 0))
-                message = f"{old_imports[specifier]} is gone, but it is still imported here."
+    """Imports of deleted files: of any where no checker looks, and of assets everywhere."""
+    deleted = {path for path, change in changes.files.items() if change.after is None}
+    assets = {path for path in deleted if not language_of(path)}
+    for path in after.files if assets else sorted(unseen):
+        old = before.imports(path) if path in unseen and before.facts(path) else {}
+        for specifier, module in after.imports(path).items() if after.facts(path) else ():
+            beside = join(posixpath.dirname(path), specifier) if specifier.startswith(".") else ""
+            if not module and (gone := beside if beside in assets else old.get(specifier)):
+                source = after.snapshot.source(path)
+                line = source.line_of(max(source.data.find(encode(specifier)), 0))
+                message = f"{gone} is gone, but it is still imported here."
                 yield Diagnostic(path, line, message, "missing-module", "genome")
-        for term, uses in facts.uses()[0].items() if gone else ():
-            if term[0] in ("name", "member", "within") and term[-1] in gone:
-                was_missing = before.facts(path) and was.evaluate(path, term) == (MISSING,)
-                if now.evaluate(path, term) == (MISSING,) and not was_missing:
+
+
+def lost_symbols(
+    before: Genome, after: Genome, changes: ChangeSet, unseen: Collection[str]
+) -> Iterator[Diagnostic]:
+    """Uses of removed symbols. Where a checker looks, only imports: it may be told to skip them."""
+    sources = [path for path in changes.files if before.facts(path)]
+    gone = {
+        s.name
+        for path in sources
+        for s in before.symbols(path)
+        if not after.named(path, s.qualified)
+    }
+    is_sure = not any(
+        after.entries[path].partial for path in changes.files if path in after.entries
+    )
+    users = {*unseen, *sources, *(user for path in sources for user in before.users_of(path))}
+    was, now = Evaluator(before), Evaluator(after)
+    for path in sorted(users) if gone else ():
+        facts = after.facts(path)
+        for term, uses in facts.uses()[0].items() if facts else ():
+            if term[0] not in ("name", "member", "within") or term[-1] not in gone:
+                continue
+            was_missing = before.facts(path) and was.evaluate(path, term) == (MISSING,)
+            if was_missing or now.evaluate(path, term) != (MISSING,):
+                continue
+            for start, _, kind in uses:
+                if path in unseen or (kind == "import" and is_sure):
+                    line = after.snapshot.source(path).line_of(start)
                     message = f"{term[-1]} is gone, but it is still used here."
-                    for start, _, _ in uses:
-                        yield Diagnostic(
-                            path, source.line_of(start), message, "missing-symbol", "genome"
-                        )
+                    yield Diagnostic(path, line, message, "missing-symbol", "genome")
 
 
 def doubtful_uses(mentions: Iterable[Mention]) -> Iterator[Diagnostic]:
     for each in mentions:
         if each.kind == "doubtful":
-            message = f".{each.name} was left as it is: its receiver's type is unknown. Check it."
+            message = (
+                f"{each.name} was left as it is here, but may mean the renamed symbol. Check it."
+            )
             yield Diagnostic(each.path, each.line, message, "doubtful-use", "genome", "warning")

@@ -92,6 +92,18 @@ class Place:
         depth = 1 if self.frame[0] else 0
         return [each for each in found if each.qualified.count(".") == depth], len(self.frame[0])
 
+    def split_comment(self, code: bytes) -> tuple[bytes, bytes]:
+        """A sibling's code, and the comments that end it with the space before them."""
+        fragment, shift = parse_fragment(code, self.syntax.language, self.frame), len(self.frame[0])
+        starts = {
+            fragment.end(node) - shift: node.start_byte - shift
+            for node in (match["comment"][0] for match in fragment.matches("comment"))
+        }
+        end = len(code)
+        while end in starts and code[: starts[end]].strip():
+            end = len(code[: starts[end]].rstrip())
+        return code[:end], code[end:]
+
     def end_of_line(self, offset: int) -> int | None:
         """Where the line ends, if at most a comment follows `offset` on it."""
         end = self.source.line_end(offset)

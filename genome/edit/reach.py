@@ -1,16 +1,23 @@
 """Which files a change can affect, and so which the gate must have checked."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PurePosixPath
 
 from empryo.genome.edit.changeset import ChangeSet
+from empryo.genome.errors import BadInput
 from empryo.genome.graph import Genome
 from empryo.genome.languages import families_in, family_of, is_source, language_of
-from empryo.genome.limits import MINIFIED
+from empryo.genome.languages.profile import is_script
+from empryo.genome.limits import MAX_FILE_BYTES, MINIFIED
 from empryo.genome.modules.base import ANYTHING, EVERYONE
+from empryo.genome.snapshot import Snapshot
 from empryo.genome.source import encode
+
+_IMPORT_LINE = re.compile(rb"\b(?:import|from|require)\b.*")
 
 
 @dataclass(frozen=True)
@@ -73,7 +80,14 @@ def reach(before: Genome, after: Genome, changes: ChangeSet) -> Reach:
                 if family.is_checker_setting(path, (change.before or b"") + (change.after or b"")):
                     old_settings[path] = change.before
 
-    unread = {path for path in changes.files if is_source(path) and not language_of(path)}
+    unread = {
+        path
+        for path, change in changes.files.items()
+        if path not in changed
+        and (
+            is_source(path) or is_script(path, partial(bytes, change.after or change.before or b""))
+        )
+    }
     remaining = after.snapshot.paths
     return Reach(
         possible=possible,
@@ -99,13 +113,25 @@ def _closure(start: set[str], neighbours: Callable[[str], Iterable[str]]) -> set
 
 
 def _embedding(genome: Genome, affected: set[str]) -> set[str]:
-    """Components, such as `.astro` files, that name an affected module."""
+    """Notebooks, scripts and the like that import an affected module by name."""
     found: set[str] = set()
+    snapshot = genome.snapshot
     for family in families_in(affected):
-        paths = [PurePosixPath(path) for path in affected if family_of(path) is family]
-        names = {encode(p.parent.name if p.stem == "index" else p.stem) for p in paths}
-        for path in genome.snapshot.paths if names else ():
-            if path.endswith(family.embedded_in):
-                data = genome.snapshot.read(path) or b""
-                found.update([path] if any(name in data for name in names) else [])
+        paths = (PurePosixPath(path) for path in affected if family_of(path) is family)
+        names = {
+            encode(p.parent.name if p.stem in ("index", "__init__") else p.stem) for p in paths
+        }
+        for path in snapshot.paths - genome.entries.keys():
+            if family.embedded_in(path, partial(_readable, snapshot, path)):
+                lines = _IMPORT_LINE.findall(_readable(snapshot, path))
+                words = {word for line in lines for word in re.findall(rb"[\w$-]+", line)}
+                found.update([path] if words & names else [])
     return found
+
+
+def _readable(snapshot: Snapshot, path: str) -> bytes:
+    too_large = path not in snapshot.overlays and snapshot.disk[path][2] > 10 * MAX_FILE_BYTES
+    try:
+        return b"" if too_large else snapshot.read(path) or b""
+    except BadInput:
+        return b""

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from empryo.genome.edit.changeset import ChangeSet, Renamed
+from empryo.genome.edit.kin import Key, Kin
 from empryo.genome.edit.staging import Splice, Staging, encoded_for
 from empryo.genome.errors import BadInput
 from empryo.genome.facts import Symbol
@@ -12,7 +13,6 @@ from empryo.genome.languages import family_of, language_of
 from empryo.genome.source import Source
 from empryo.genome.syntax import Syntax
 
-Key = tuple[str, str]
 Location = tuple[str, int]
 
 
@@ -43,7 +43,8 @@ def rename(staging: Staging, symbol: Symbol, name: str, from_checker: Iterable[L
     defined = (before.symbol_at(*location) for location in checked)
     namesakes = {hit.symbol for hit in defined if hit and hit.symbol.name == old}
     seeds = {(each.path, each.qualified) for each in namesakes if is_member(before, each)}
-    group = _group(before, {(symbol.path, symbol.qualified), *seeds})
+    kin = Kin(before)
+    group = kin.group({(symbol.path, symbol.qualified), *seeds})
 
     places: dict[str, dict[int, str]] = defaultdict(dict)
     for path, start in checked:
@@ -56,6 +57,15 @@ def rename(staging: Staging, symbol: Symbol, name: str, from_checker: Iterable[L
         for each in before.named(*key):
             places[each.path].update(dict.fromkeys(each.name_starts, "definition"))
     _require_free(before, group, places, old, name, member)
+    for path, qualified in sorted(kin.namesakes(group, name)):
+        raise _taken(name, f"by {path}::{qualified}")
+    for path in () if member else sorted(places):
+        if kin.is_rebound(path, old, group):
+            raise BadInput(
+                "not_applicable",
+                f"{path} binds {old} to more than one thing, as in an import with a fallback. "
+                "Rename it there with replace_text.",
+            )
 
     for path, kinds in places.items():
         source = staging.snapshot.source(path)
@@ -63,31 +73,13 @@ def rename(staging: Staging, symbol: Symbol, name: str, from_checker: Iterable[L
     after = staging.genome
     renamed = {(path, qualified.removesuffix(old) + name) for path, qualified in group}
     _require_same_meaning(before, after, group, renamed, name, member)
-    staging.record(ChangeSet(renames=(Renamed(old, name, member),)))
-
-
-def _group(genome: Genome, seeds: set[Key]) -> set[Key]:
-    """All that must keep one name: a member, what it overrides, their overrides, and stubs."""
-    group: set[Key] = set()
-    pending = list(seeds)
-    while pending:
-        key = path, qualified = pending.pop()
-        if key in group or not genome.named(*key):
-            continue
-        group.add(key)
-        pending += genome.overrides(*key)
-        pending += [(twin, qualified) for twin in _twins(path)]
-        for user, (start, _, _, kind, _, _) in genome.sites(*key):
-            if kind == "override" and (hit := genome.symbol_at(user, start)):
-                pending.append((user, hit.symbol.qualified))
-    return group
-
-
-def _twins(path: str) -> Iterator[str]:
-    for code, stub in ((".py", ".pyi"), (".js", ".d.ts"), (".mjs", ".d.mts"), (".cjs", ".d.cts")):
-        for one, other in ((code, stub), (stub, code)):
-            if path.endswith(one):
-                yield path.removesuffix(one) + other
+    caution = (
+        f"{symbol.parent} has a base outside the project. If {old} or {name} is a member of that "
+        "base, the rename changes what is overridden."
+    ) * (member and kin.has_foreign_base(group))
+    paths = frozenset(path for path, _ in group)
+    record = Renamed(old, name, member, symbol.kind == "field", paths, caution)
+    staging.record(ChangeSet(renames=(record,)))
 
 
 def _splices(
@@ -104,7 +96,15 @@ def _splices(
         node = root.descendant_for_byte_range(start, end) if root else None
         if node and node.type.startswith("shorthand_property") and kind != "import":
             # `{ a }` is a key and a variable at once, and only one of them is renamed.
-            yield start, end, b"%s: %s" % ((now, was) if member else (was, now))
+            is_key = kind != "definition" if node.type.endswith("pattern") else member
+            yield start, end, b"%s: %s" % ((now, was) if is_key else (was, now))
+        elif (
+            node
+            and (pair := node.parent)
+            and pair.type in ("pair", "pair_pattern")
+            and {each.text for each in pair.children} == {was, b":", now}
+        ):
+            yield pair.start_byte, pair.end_byte, now
         else:
             yield start, end, now
 
@@ -138,9 +138,6 @@ def _require_same_meaning(
         }
         return Counter((path, line) for path, _, line in sites)
 
-    for key in sorted(renamed):
-        for path, qualified in set(after.overrides(*key)) - renamed:
-            raise _taken(name, f"by {path}::{qualified}, which it would override")
     was, now = lines(before, group), lines(after, renamed)
     for path, line in sorted(was - now):
         raise _taken(name, f"at {path}:{line}, where it would hide the renamed symbol")

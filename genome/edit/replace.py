@@ -1,18 +1,9 @@
-"""Replace a definition, or its body."""
+"""Replace a whole definition, keeping what stands before it."""
 
 import re
 from typing import NamedTuple
 
-from empryo.genome.edit.layout import (
-    NO_FRAME,
-    docstring,
-    fit,
-    indent_at,
-    indent_unit,
-    parse_fragment,
-    starts_line,
-    with_line_ends,
-)
+from empryo.genome.edit.layout import with_line_ends
 from empryo.genome.edit.place import Place
 from empryo.genome.edit.staging import Splice
 from empryo.genome.errors import BadInput
@@ -23,7 +14,13 @@ _BRACED_GAP = re.compile(rb"(?:\s+|//[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
 _EXPORT = re.compile(rb"export\s+(?:default\s+)?")
 _DECLARE = re.compile(rb"declare\s+(?=\w)")
 _KEYWORD = re.compile(rb"(?:const|let|var)\s+")
-_TERMINATED = ("lexical_declaration", "variable_declaration", "type_alias_declaration")
+_EXPORTS = re.compile(rb"(?:module\.)?exports\.[\w$]+\s*=\s*")
+_TERMINATED = (
+    "lexical_declaration",
+    "variable_declaration",
+    "type_alias_declaration",
+    "assignment_expression",
+)
 
 
 class _Prefix(NamedTuple):
@@ -60,24 +57,45 @@ def _prefix_of(data: bytes, definition: Definition, shift: int, braces: bool) ->
     return _prefix(data, min(part.start_byte for part in parts) - shift, spans, braces)
 
 
-def replace_definition(place: Place, code: bytes) -> Splice:
+def replace_definition(place: Place, code: bytes) -> list[Splice]:
     place.require_own_statement()
-    old, data, braces = place.definition, place.source.data, place.syntax.family.braces
-    new = place.fitted(code).lstrip()
+    old, source = place.definition, place.source
+    new, comment = place.split_comment(place.fitted(code).lstrip())
     if not new:
         raise BadInput("bad_code", "The code is empty. Use remove to take a definition out.")
     if place.is_grouped:
         new = re.sub(rb"\A(?:export\s+)?(?:const|let|var)\s+|;\Z", b"", new)
-        return old.start, old.end, with_line_ends(new, place.source)
+    else:
+        new = _with_what_stays(place, new)
+    splices = [(old.start, old.end, with_line_ends(new, source))]
+    if comment:
+        # It goes at the end of the line, where it hides nothing, in place of the one there.
+        end = source.line_end(old.end)
+        start = old.end + source.data.startswith(b",", old.end)
+        start = start if place.end_of_line(start) else end
+        splices.append((start, end, with_line_ends(comment, source)))
+    return splices
 
+
+def _with_what_stays(place: Place, new: bytes) -> bytes:
+    old, data, braces = place.definition, place.source.data, place.syntax.family.braces
     was = _prefix_of(data, old, 0, braces)
     keyword = _KEYWORD.match(data, was.core)
     if keyword and re.match(rb"[\w$]+\s*[:=]", new):
         new = keyword[0] + new
+    elif (assigned := _EXPORTS.match(data, was.core)) and not _EXPORTS.search(new):
+        at = _prefix(new, 0, [], braces).core
+        new = new[:at] + assigned[0] + new[at:]
     found, shift = place.definitions_in(place.indent + new)
     shift += len(place.indent)
-    namesakes = (each for each in found if each.qualified.rpartition(".")[2] == place.symbol.name)
-    main = next(namesakes, found[0] if found else None)
+    main = next((each for each in found if each.text == old.text), None)
+    if main is None and len(found) > 1 and was.decorators != was.core:
+        raise BadInput(
+            "bad_code",
+            f"The code defines several names and not {old.text}, so its decorators or `export` "
+            "have no clear place. Replace it with one definition, and insert the others.",
+        )
+    main = main or next(iter(found), None)
     now = _prefix_of(new, main, shift, braces) if main else _prefix(new, 0, [], braces)
 
     if main and data[: old.end].endswith(b";") and _needs_terminator(main, new, shift):
@@ -91,13 +109,18 @@ def replace_definition(place: Place, code: bytes) -> Splice:
         if not brings:
             new = new[: now[kind]] + data[was[kind] : was[kind + 1]] + new[now[kind] :]
     lead = _prefix_of(data, old.overloads[0], 0, braces) if old.overloads else was
-    at = main.start - shift if main else 0
+    # A comment that would head a file is no definition's, but here it is brought along.
+    at = (
+        main.start - shift
+        if main and _prefix(new, 0, [], braces).decorators < main.start - shift
+        else 0
+    )
     comments = data[lead.comments : lead.decorators]
     brought = new[at : _prefix(new, at, [], braces).decorators]
     if not brought or (comments.startswith(b"/**") and b"/**" not in brought):
         at += len(brought)
         new = new[:at] + comments + new[at:]
-    return old.start, old.end, with_line_ends(new, place.source)
+    return new
 
 
 def _needs_terminator(main: Definition, code: bytes, shift: int) -> bool:
@@ -106,39 +129,3 @@ def _needs_terminator(main: Definition, code: bytes, shift: int) -> bool:
         holder.type in _TERMINATED or holder.type.endswith(("_signature", "field_definition"))
     )
     return bool(has_no_block) and not code[: main.end - shift].endswith(b";")
-
-
-def replace_body(place: Place, code: bytes) -> Splice:
-    body, source = place.definition.body, place.source
-    if body is None:
-        raise BadInput("not_applicable", f"{place.symbol.target} has no body. Use replace.")
-    outer = indent_at(source, place.definition.name.start_byte)
-    first = next(iter(body.named_children), None)
-    is_block = not place.syntax.family.braces or source.data.startswith(b"{", body.start_byte)
-    own_line = first and is_block and starts_line(source, first.start_byte)
-    indent = (
-        indent_at(source, first.start_byte)
-        if first and own_line
-        else outer + indent_unit(place.syntax)
-    )
-    new = fit(code, place.syntax, indent, place.syntax.family.frames.get(body.type, NO_FRAME))
-    if place.syntax.family.braces:
-        block = b"{\n%s\n%s}" % (new, outer) if new.strip() else b"{}"
-        # An arrow function's expression may stand on the next line; its block does not.
-        start = body.start_byte if is_block else len(source.data[: body.start_byte].rstrip())
-        return start, body.end_byte, with_line_ends(block if is_block else b" " + block, source)
-    if body.type != "block":
-        raise place.unsupported("is a lambda, which holds no statements")
-
-    colon = next(child for child in reversed(place.definition.node.children) if child.type == ":")
-    start = place.end_of_line(colon.end_byte) or colon.end_byte
-    end = place.end_of_line(place.syntax.end(body)) or place.syntax.end(body)
-    doc = docstring(body)
-    if doc and not docstring(parse_fragment(new, place.syntax.language).root):
-        if own_line:
-            start = place.end_of_line(doc.end_byte) or doc.end_byte
-            spaced = re.match(rb"[ \t]*(\r\n|\n|\r)[ \t]*(\r\n|\n|\r)", source.data[start:end])
-            lead = b"\n\n" if spaced else b"\n"
-            return start, end, with_line_ends(lead + new if new.strip() else b"", source)
-        new = (indent + source.data[doc.start_byte : doc.end_byte] + b"\n" + new).rstrip()
-    return start, end, with_line_ends(b"\n" + (new if new.strip() else indent + b"pass"), source)

@@ -32,7 +32,8 @@ def insert_sibling(place: Place, code: bytes, *, after: bool) -> list[Splice]:
     splices: list[Splice] = []
     has_comma = source.data.startswith(b",", end)
     if has_comma or place.container().type in _COMMA_LISTS:
-        new = new.removesuffix(b",") + (b"," if has_comma or not after else b"")
+        new, comment = place.split_comment(new)
+        new = new.removesuffix(b",") + (b"," if has_comma or not after else b"") + comment
         if after and not has_comma:
             splices.append((end, end, b","))
         end += has_comma
@@ -49,8 +50,6 @@ def insert_sibling(place: Place, code: bytes, *, after: bool) -> list[Splice]:
     else:
         at = source.line_start(start)
         text = b"\n" * max(room - _blank_lines(source, at, -1), 0) + new + b"\n" * (gap + 1)
-    if splices and splices[0][0] == at:
-        return [(at, at, b"," + with_line_ends(text, source))]
     return [*splices, (at, at, with_line_ends(text, source))]
 
 
@@ -96,6 +95,16 @@ def _extent(place: Place) -> tuple[int, int]:
     start = min(place.definition.start, statement.start_byte)
     if place.is_grouped and starts_line(place.source, start):
         start = min((node.start_byte for node in place.syntax.comments_above(start)), default=start)
+    after = statement.next_named_sibling
+    if (
+        after
+        and after.type == "string"
+        and not place.syntax.family.braces
+        and not place.definition.body
+    ):
+        # The string on the next line documents a variable.
+        is_attached = place.source.line_of(after.start_byte) == place.symbol.end_line + 1
+        statement = after if is_attached else statement
     return start, max(place.definition.end, place.syntax.end(statement))
 
 

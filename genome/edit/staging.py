@@ -37,11 +37,16 @@ class Staging:
         self.changes = self.changes.then(changes)
 
     def splice(self, source: Source, splices: Iterable[Splice]) -> None:
-        parts, position = [], 0
-        for start, end, text in sorted(splices):
-            parts += [source.data[position:start], text]
-            position = end
-        self.put(source.path, b"".join([*parts, source.data[position:]]))
+        self.put(source.path, spliced(source.data, splices))
+
+
+def spliced(data: bytes, splices: Iterable[Splice]) -> bytes:
+    """Insertions at one offset keep the order in which they are given."""
+    parts, position = [], 0
+    for start, end, text in sorted(splices, key=lambda splice: splice[:2]):
+        parts += [data[position:start], text]
+        position = end
+    return b"".join([*parts, data[position:]])
 
 
 def encoded_for(source: Source, text: str) -> bytes:

@@ -89,7 +89,10 @@ def find_definitions(syntax: Syntax, scopes: Scopes, taken: set[int]) -> list[De
             owner = ".".join(filter(None, (owner, dotted(syntax.text(container)))))
         definition.qualified = f"{owner}.{name}" if owner else name
         if inner:
-            inner.owner, inner.member_of = definition.qualified, owner if container else None
+            inner.owner, inner.member_of = (
+                definition.qualified,
+                owner if container and inner.kind == "function" else None,
+            )
         _measure(syntax, definition)
         previous = latest.get(scope)
         if previous and previous.is_overload and previous.qualified == definition.qualified:
@@ -123,7 +126,7 @@ def _measure(syntax: Syntax, definition: Definition) -> None:
             break
         layers.append(statement := parent)
     definition.statement = statement
-    definition.end = syntax.end(statement)
+    definition.end = syntax.end(statement) if family.frames else syntax.code_end(statement)
 
     types = family.decorators
     decorators = [child for layer in layers for child in layer.children if child.type in types]
@@ -133,7 +136,12 @@ def _measure(syntax: Syntax, definition: Definition) -> None:
         while before and (before.type in types or "comment" in before.type):
             decorators += [before] if before.type in types else []
             before = before.prev_sibling
-        if (after := statement.next_sibling) and after.type == ";" and not _in_list(statement):
+        if (
+            (after := statement.next_sibling)
+            and after.type == ";"
+            and not _in_list(statement)
+            and not syntax.guards_its_line(after.start_byte)
+        ):
             definition.end = after.end_byte
     definition.decorators = sorted(decorators, key=lambda node: node.start_byte)
 

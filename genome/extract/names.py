@@ -105,7 +105,8 @@ class Names:
             self.specifiers.add(imported.module)
             term = ("module", imported.module)
         for node in imported.names:
-            term = ("member", term, self._text(node)) if term else ("name", self._text(node))
+            name = self._text(node)
+            term = ("member", term, name) if term else ("name", imported.prefix + name)
             if node.start_byte not in self.claimed:
                 self.use(term, node, "import")
         if term and imported.bind == "*":
@@ -146,6 +147,8 @@ class Names:
             if definition.qualified:
                 binding.origins.append(("term", ("symbol", definition.qualified)))
                 binding.is_reference = True
+            elif binding.is_reference:
+                self.claimed.discard(definition.name.start_byte)  # It assigns to an import again.
             elif definition.kind in ("variable", "constant", "type"):
                 binding.origins += definition.origins
 

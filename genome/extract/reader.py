@@ -2,7 +2,6 @@
 
 import marshal
 from collections import Counter, defaultdict
-
 from functools import cached_property
 
 from tree_sitter import Node
@@ -58,6 +57,7 @@ class Reader:
             extends=self._extensions(),
             imports=tuple(sorted(names.specifiers)),
             hints=self._hints(public),
+            partial=syntax.root.has_error,
             packed_uses=marshal.dumps((dict(names.uses), syntax.source.line_starts)),
         )
 
@@ -72,6 +72,7 @@ class Reader:
         source, definitions = self._syntax.source, self.definitions
         totals = Counter(definition.qualified for definition in definitions)
         seen: Counter[str] = Counter()
+        first = 0 if self._syntax.family.clauses else -1
         symbols = []
         for definition in definitions:
             seen[definition.qualified] += 1
@@ -89,7 +90,7 @@ class Reader:
                     name_starts=names,
                     ordinal=seen[definition.qualified] if totals[definition.qualified] > 1 else 0,
                     implicit=definition.implicit,
-                    header=self._header(definition),
+                    header=self._header((*definition.overloads, definition)[first]),
                     value=self._held(definition),
                     takes=self._takes(definition.inner),
                     bases=tuple(self._bases.get(definition.inner, ())),
@@ -128,7 +129,9 @@ class Reader:
     def _signatures(self) -> dict[Scope | None, list[Node]]:
         """The ways in which each interface says that it can be called."""
         found = defaultdict(list)
-        for node in dict.fromkeys(match["signature"][0] for match in self._syntax.matches("signature")):
+        for node in dict.fromkeys(
+            match["signature"][0] for match in self._syntax.matches("signature")
+        ):
             if node.type == "call_signature":
                 found[self._scopes.at(node.start_byte).parent].append(node)
         return found

@@ -10,7 +10,11 @@ from empryo.genome.facts import Term
 from empryo.genome.nesting import Nesting
 from empryo.genome.syntax import Syntax, slot
 
-Origin = tuple[Literal["value", "type", "each", "bound"], Node] | tuple[Literal["term"], Term] | tuple[Literal["later"], Callable[[], Term]]
+Origin = (
+    tuple[Literal["value", "type", "each", "bound"], Node]
+    | tuple[Literal["term"], Term]
+    | tuple[Literal["later"], Callable[[], Term]]
+)
 """Where a name gets its value from."""
 
 

@@ -55,6 +55,12 @@ class Terms:
             return binding.term or self.bound(binding), binding.is_reference
         if name in self._family.selves and (term := self.enclosing_class(name, offset)):
             return term, False
+        if "." in name[1:-1] and self._family.visibility == "project":
+            # Elixir's `Cart.Line` is one name, and `Cart` may be short for `Shop.Cart`.
+            head, _, rest = name.partition(".")
+            term = self.name(head, offset)[0]
+            term = term[1] if term[0] == "alias" else term
+            name = f"{term[1]}.{rest}" if term[0] in ("name", "symbol") else name
         term = ("name", name)
         if self._family.members == "implicit":
             for owner in self._types_around(offset):

@@ -113,7 +113,7 @@ def _read(node: Node) -> Iterator[Import]:
 FAMILY = Family(
     name="clojure",
     visibility="declared",
-    modules="haskell",
+    modules="declared_file",
     read_import=_read,
     identifier=re.compile(r"(?!\d)[\w*+!?<>=.$%&'-]+"),
     indent="  ",

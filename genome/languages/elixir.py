@@ -23,10 +23,28 @@ def _read_alias(arguments: Node) -> Iterator[Import]:
     name = next((pair[-1] for pair in pairs if pair and _text(pair[0]).strip() == "as:"), module)
     if module.type == "alias":
         yield Import(None, [module], _text(name).rpartition(".")[2])
+    elif module.type == "dot":
+        left, *_, right = module.named_children
+        prefix = _text(left).replace("__MODULE__", "".join(_modules_around(module))[:-1]) + "."
+        for each in right.named_children if right.type == "tuple" else [right]:
+            if each.type == "alias":
+                short = _text(each if name is module else name).rpartition(".")[2]
+                yield Import(None, [each], short, prefix)
+
+
+def _modules_around(node: Node) -> list[str]:
+    """Outermost first, each ending in a dot."""
+    names: list[str] = []
+    while parent := node.parent:
+        node, parts = parent, parent.named_children
+        if node.type == "call" and len(parts) > 1 and parts[0].text == b"defmodule":
+            names.insert(0, _text(parts[1]) + ".")
+    return names
 
 
 FAMILY = Family(
     name="elixir",
+    clauses=True,
     visibility="project",
     read_import=_read_alias,
     identifier=re.compile(r"[^\W\d][\w.]*[?!]?"),

@@ -52,8 +52,9 @@ def _listed(node: Node) -> Iterator[Node]:
 
 FAMILY = Family(
     name="haskell",
+    clauses=True,
     visibility="declared",
-    modules="haskell",
+    modules="declared_file",
     read_import=_read_import,
     identifier=re.compile(r"[^\W\d][\w'.]*"),
     indent="  ",

@@ -92,6 +92,7 @@ def _read_import(statement: Node) -> Iterator[Import]:
 
 FAMILY = Family(
     name="julia",
+    clauses=True,
     visibility="folder",
     modules="julia",
     read_import=_read,

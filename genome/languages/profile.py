@@ -26,6 +26,8 @@ class Import(NamedTuple):
     """Taken from the module, each from the one before. Each is a use."""
     bind: str = ""
     """The name that the result gets in the file. With `*`, all of its names come in."""
+    prefix: str = ""
+    """What the first of `names` is written without, as `A.` is for `B` in `A.{B, C}`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,8 @@ class Family:
     """Too common on built-in types to guess from."""
 
     # What belongs to a definition
+    clauses: bool = False
+    """Overloads are the clauses of one function, and the first shows it best."""
     wrappers: frozenset[str] = frozenset()
     """Node types around a definition that belong to it."""
     decorators: frozenset[str] = frozenset({"decorator"})
@@ -74,6 +78,12 @@ class Family:
     """A decorator's last name, and the kind of definition that it makes."""
     pragma: re.Pattern[bytes] = re.compile(rb"^#!|(?i:copyright|licen[cs]e)")
     """A comment that speaks of the whole file, and so never belongs to a definition."""
+
+    # What the grammar gets wrong
+    repair: Callable[[bytes], bytes] = lambda data: data
+    """Respells valid code that the grammar rejects, keeping every offset and line."""
+    compile_error: Callable[[bytes], tuple[int, str] | None] = lambda data: None
+    """The line and message of an error that no version of the language accepts."""
 
     # Tests
     tests: re.Pattern[str] = NOTHING
@@ -87,8 +97,8 @@ class Family:
     """Whether a file of `settings`, with this content, can loosen a checker."""
     hints: Callable[[bytes, Imported], Iterable[str]] = lambda data, imported: ()
     """`Facts.hints`, from a file's bytes and the names that it imports."""
-    embedded_in: tuple[str, ...] = ()
-    """Suffixes of files that can import this code, but that Empryo does not read."""
+    embedded_in: Callable[[str, Callable[[], bytes]], bool] = lambda path, read: False
+    """Whether a file that Empryo does not read as source can import this code."""
 
     # Editing
     frames: Mapping[str, tuple[bytes, bytes]] = field(default_factory=dict)
@@ -109,3 +119,11 @@ class Language:
     family: Family
     mask: Callable[[bytes], bytes] | None = None
     """Blanks out what the grammar should not see, keeping every offset and line."""
+
+
+def is_script(path: str, read: Callable[[], bytes], interpreter: bytes = b"") -> bool:
+    """Whether a file with no suffix starts with a `#!` line that names `interpreter`."""
+    if "." in path.rpartition("/")[2]:
+        return False
+    first_line = read()[:200].partition(b"\n")[0]
+    return first_line.startswith(b"#!") and interpreter in first_line

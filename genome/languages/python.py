@@ -2,8 +2,9 @@
 
 import keyword
 import re
+import warnings
 
-from empryo.genome.languages.profile import Family, Imported, Language
+from empryo.genome.languages.profile import Family, Imported, Language, is_script
 from empryo.genome.source import decode
 
 
@@ -15,6 +16,24 @@ def _hints(data: bytes, imported: Imported) -> set[str]:
         module + name if module.endswith(".") else f"{module}.{name}" for module, name in imported
     )
     return {name if name.startswith(".") else name.rpartition(".")[2] for name in dotted}
+
+
+def _compile_error(data: bytes) -> tuple[int, str] | None:
+    """Other failures to parse are left to the checker: the syntax may be a newer Python's."""
+    import ast
+
+    parsed = False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(data)
+            parsed = True
+            compile(tree, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    except SyntaxError as error:
+        if parsed or isinstance(error, IndentationError) or "codec can't decode" in error.msg:
+            return max(error.lineno or 1, 1), error.msg
+    except (ValueError, RecursionError, MemoryError):
+        pass
+    return None
 
 
 _COLLECTIONS = """list List set Set frozenset FrozenSet tuple Tuple deque Deque Sequence Iterable
@@ -60,6 +79,10 @@ FAMILY = Family(
     ),
     is_checker_setting=lambda path, data: path.endswith((".toml", ".json")),
     hints=_hints,
+    compile_error=_compile_error,
+    embedded_in=lambda path, read: (
+        path.endswith((".ipynb", ".pyw", ".pyx")) or is_script(path, read, b"python")
+    ),
     frames={"module": (b"", b""), "block": (b"", b"")},
 )
 

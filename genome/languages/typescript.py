@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from empryo.genome.languages.profile import Family, Imported, Language
+from empryo.genome.languages.profile import Family, Imported, Language, is_script
 from empryo.genome.source import decode
 
 GLOBAL = "<global>"
@@ -25,6 +25,26 @@ def _hints(data: bytes, imported: Imported) -> Iterator[str]:
     yield from (AUGMENTS + decode(name) for name in _AUGMENTED.findall(data))
     if _GLOBALS.search(data) or not _MODULE.search(data):
         yield GLOBAL
+
+
+_UNSEPARATED_SIGNATURE = re.compile(
+    rb"""( [\w>\])}'"] [ \t]* \r?\n                   # the end of a member
+           (?: [ \t]* (?:(?://|/?\*).*)? \r?\n )*+   # comments and blank lines
+           [ \t]* ) [ \t] < (?= \s* (?:[A-Z]|const\s) )""",
+    re.VERBOSE,
+)
+
+
+def _repair(data: bytes) -> bytes:
+    """The grammar needs a `;` before a generic call signature, and knows no `export type *`."""
+
+    def separated(found: re.Match[bytes]) -> bytes:
+        line = data[data.rfind(b"\n", 0, found.start()) + 1 : found.start()].lstrip()
+        return found[0] if line.startswith((b"*", b"/*")) else found[1] + b";<"
+
+    return re.sub(
+        rb"\bexport type \*", b"export      *", _UNSEPARATED_SIGNATURE.sub(separated, data)
+    )
 
 
 def _is_checker_setting(path: str, data: bytes) -> bool:
@@ -73,7 +93,10 @@ FAMILY = Family(
         rb"|eslint-disable(?!-)|#(end)?region|(?i:copyright|licen[cs]e)"
     ),
     tests=re.compile(r"[._](test|spec)\.[cm]?[jt]sx?$|(^|/)__tests__/|(^|/)test/[^/]*$"),
-    embedded_in=(".astro",),
+    embedded_in=lambda path, read: (
+        path.endswith((".astro", ".mdx")) or is_script(path, read, b"node")
+    ),
+    repair=_repair,
     settings=re.compile(r"\.json$"),
     is_checker_setting=_is_checker_setting,
     hints=_hints,

@@ -47,6 +47,11 @@ class BaseModules:
         """The modules whose names a file sees without an import, nearest first."""
         return () if self.family.visibility in ("file", "linked") else (package,)
 
+    @cached_property
+    def sees_by_layout(self) -> bool:
+        """Whether `visible` has rules of its own, whose answer may change as files come and go."""
+        return type(self).visible is not BaseModules.visible
+
     def needs(self, path: str, imports: Mapping[str, str], hints: Iterable[str]) -> set[str]:
         """Keys for all that a checker might load for this file, however it is configured.
 

@@ -19,9 +19,9 @@ class Modules(scripts.Modules):
         """Modules load their scripts in loops that cannot be followed, so the folder decides."""
         for folder in ancestors(path):
             if folder in self._modules:
-                return (self.nowhere, *self._modules[folder])
+                return self._modules[folder]
         only = is_test(path) and len(self._modules) == 1
-        return (self.nowhere, *(next(iter(self._modules.values())) if only else ()))
+        return next(iter(self._modules.values())) if only else ()
 
     @cached_property
     def _modules(self) -> Mapping[str, list[str]]:

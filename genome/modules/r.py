@@ -22,10 +22,10 @@ class Modules(scripts.Modules):
     def visible(self, path: str, package: str) -> Iterable[str]:
         root = next((each for each in ancestors(path) if f"{each}DESCRIPTION" in self.paths), None)
         if root is None or not path.startswith((f"{root}R/", f"{root}tests/")):
-            return (self.nowhere,)
+            return ()
         folder = path.rpartition("/")[0]
         helpers = (each for each in self._helpers if each.rpartition("/")[0] == folder)
-        return (self.nowhere, package_key(self.family, f"{root}R"), *helpers)
+        return (package_key(self.family, f"{root}R"), *helpers)
 
     @cached_property
     def _helpers(self) -> list[str]:

@@ -3,7 +3,6 @@
 import re
 
 from empryo.genome.modules.base import BaseModules
-from empryo.genome.modules.packages import package_key
 
 _COMPUTED_FOLDER = re.compile(r"^.*(?:[)}`]|\$[\w:]+)[\"']?/")
 
@@ -16,8 +15,3 @@ class Modules(BaseModules):
             return ""
         found = self.file(importer, path)
         return "" if found == importer else found
-
-    @property
-    def nowhere(self) -> str:
-        """An empty package. A name that is sought there is sought again when files come or go."""
-        return package_key(self.family, "/")

@@ -170,8 +170,8 @@ class Evaluator:
                 yield from (each for each in found if "field" in self.kinds(each))
         elif kinds & TYPE_KINDS or (form == "instance" and "type" in kinds):
             yield ("instance", *value[1:])
-        elif form == "instance":
-            if value[0] not in (*NAMED, "module"):
+        elif form == "instance" and value[0] != "module":
+            if value[0] not in NAMED:
                 yield FOREIGN if value is MISSING else value
         elif kinds & CALLABLE_KINDS:
             yield from self._remembered(self._held, *value[1:])
@@ -203,7 +203,7 @@ class Evaluator:
         kinds = self.kinds(value)
         if kinds - _HOLDERS or (facts and qualified in facts.member_names):
             yield value
-        if kinds & _HOLDERS:
+        if kinds & _HOLDERS or "module" in kinds:
             yield from self.contents(self._remembered(self._held, path, qualified))[:_MAX_VALUES]
 
     def _held(self, path: str, qualified: str) -> Iterator[Value]:
@@ -221,6 +221,8 @@ class Evaluator:
         if not family.exports_everything:
             return (MISSING,)
         modules = self._files.modules(path)
+        if modules.sees_by_layout:
+            self.consulted.add(LAYOUT)
         for module in modules.visible(path, self._files.package(path)):
             if (found := self._remembered(self._export, module, name)) not in _NOT_HERE:
                 return found

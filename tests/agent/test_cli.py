@@ -48,6 +48,7 @@ def test_reading_commands(empryo, root):
         "edges": 5,
         "languages": {"python": 3},
         "skipped": [],
+        "partial": [],
     }
     assert METHOD in empryo("find", "total")["symbols"]
     assert empryo("outline", "src/cart.py")["symbols"][1] == METHOD
@@ -90,12 +91,13 @@ def test_text_for_people(arguments, shown, empryo):
 def test_edit_dry_run_and_undo(empryo, root):
     before = tree(root)
     batch = [{"op": "rename", "target": "Cart.total", "name": "sum"}]
+    batch += [GOOD, GOOD | {"path": "new/b.py", "content": "x = 1"}]
     preview = empryo("edit", "-", "--dry-run", stdin=batch)
     assert (preview["applied"], preview["verdict"], tree(root)) == (False, "passed", before)
     assert empryo("edit", "-", stdin=batch) == preview | {"applied": True}
     after = tree(root)
     assert b"cart.sum()" in after["src/bill.py"]
-    assert empryo("undo") == {"files": ["src/bill.py", "src/cart.py"]}
+    assert empryo("undo") == {"files": ["new/a.py", "new/b.py", "src/bill.py", "src/cart.py"]}
     assert tree(root) == before
     subprocess.run(["git", "apply"], input=preview["diff"], text=True, cwd=root, check=True)
     assert tree(root) == after

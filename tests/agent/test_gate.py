@@ -294,3 +294,71 @@ async def test_rename_takes_in_what_only_the_checker_can_resolve(edit, root, tsc
     ).verdict == "passed"
     assert "[{ left: x }, {left: 2}]" in (root / "a.ts").read_text()
     assert "p.left" in (root / "b.ts").read_text()
+
+
+@pytest.mark.parametrize(
+    ("user", "line"),
+    [
+        ("import sys\nif sys.platform == 'elsewhere':\n    from m import f\n", 3),
+        ("x = 1\nfrom m import f  # type: ignore\n", 2),
+    ],
+    ids=["another platform", "an ignore comment"],
+)
+async def test_a_removed_name_is_refused_where_the_checker_is_told_not_to_look(user, line, edit):
+    outcome = await edit({"m.py": "def f(): ...\n", "u.py": user}, {"op": "remove", "target": "f"})
+    assert errors(outcome) == [("u.py", line)]
+
+
+@pytest.mark.parametrize(
+    ("files", "op", "line"),
+    [
+        ({"m.py": "__all__ = ['f']\ndef f(): ...\n"}, {"op": "remove", "target": "f"}, 1),
+        ({}, file("m.py", "try: pass\nexcept: pass\nexcept ValueError: pass\n"), 2),
+        ({}, file("m.py", "# coding: ascii\nx = 'é'\n"), 1),
+        ({"a.css": "", "m.ts": "1;\nimport './a.css';"}, {"op": "delete_file", "path": "a.css"}, 2),
+    ],
+    ids=["__all__", "does not compile", "encoding", "asset"],
+)
+async def test_what_checkers_let_through_is_refused(files, op, line, edit):
+    assert [each.line for each in (await edit(files, op)).new_errors] == [line]
+
+
+async def test_scripts_and_notebooks_are_unchecked(edit):
+    others = {
+        "bin/tool": "#!/usr/bin/env python3\nimport lib\n",
+        "n.ipynb": '["from lib import f"]',
+    }
+    files = PYTHON | others | {"README": "import lib\n"}
+    assert (await edit(files, text("lib.py", "return a", "return -a"))).unchecked == tuple(others)
+    assert (await edit(files, text("bin/tool", "import", "def ("))).unchecked == ("bin/tool",)
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "target"),
+    [
+        ("m.py", "class S:\n    size: int\ndict(size=2)\n", "S.size"),
+        ("m.py", "class S:\n    size: int\n    __match_args__ = ('size',)\n", "S.size"),
+        (
+            "m.ts",
+            "export interface P { size?: 1, k: 1 }\n\nconst o = { size: 1, k: 1 };\n",
+            "P.size",
+        ),
+    ],
+    ids=["keyword", "string", "key"],
+)
+async def test_a_rename_warns_of_what_may_mean_the_old_name(path, code, target, edit, tsc):
+    outcome = await edit({path: code}, {"op": "rename", "target": target, "name": "big"})
+    assert [(each.code, each.line) for each in outcome.new_warnings] == [("doubtful-use", 3)]
+
+
+async def test_a_rename_under_a_foreign_base_says_so(edit):
+    files = {"m.py": "import threading\nclass W(threading.Thread):\n    def run(self): ...\n"}
+    outcome = await edit(files, {"op": "rename", "target": "W.run", "name": "work"})
+    assert "base outside the project" in outcome.notes[0]
+
+
+async def test_a_rename_in_a_component_is_unchecked_and_points_at_its_template(edit, root):
+    files = {"A.vue": "<script setup>\nconst n = 1\n</script>\n<template>{{ n }}</template>\n"}
+    outcome = await edit(files, {"op": "rename", "target": "n", "name": "count"})
+    assert (outcome.verdict, [each.line for each in outcome.new_warnings]) == ("unchecked", [4])
+    assert (root / "A.vue").read_text() == files["A.vue"].replace("const n", "const count")

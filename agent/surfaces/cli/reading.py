@@ -7,7 +7,7 @@ from empryo.agent.surfaces.cli.invocation import Common, finish, print_json
 from empryo.agent.surfaces.terminal import say
 from empryo.genome import address
 from empryo.genome.errors import BadInput
-from empryo.genome.wording import counted
+from empryo.genome.wording import counted, listed
 
 _LABELS = {"none": "dim", "low": "green", "medium": "yellow", "high": "red"}
 _SHOWN = 15
@@ -32,6 +32,8 @@ def index(common: Common) -> None:
         say(sys.stdout, f"  {language}: {files}")
     for path, reason in summary.skipped.items():
         say(sys.stdout, (f"  skipped {path}: {reason}", "dim"))
+    if summary.partial:
+        say(sys.stdout, (f"  read in part, for a syntax error: {listed(summary.partial)}", "dim"))
 
 
 def find(common: Common, query: str, limit: int) -> None:
