@@ -1,3 +1,41 @@
-from empryo.genome.languages.profile import Family, Language
+"""Go's profile."""
 
-LANGUAGE = Language("go", "go", (), Family("go"))
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from empryo.genome.languages.profile import Family, Import, Language
+from empryo.genome.source import decode
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_NOT_IN_PACKAGE_NAME = re.compile(r"[./]v\d+$|(?<=/)go-|[-.]go$")
+
+
+def _read_import(spec: Node) -> Iterator[Import]:
+    *aliases, path = (decode(n.text or b"") for n in spec.named_children if n.type != "comment")
+    path = path.strip('"`')
+    name = aliases[0] if aliases else _NOT_IN_PACKAGE_NAME.sub("", path).rpartition("/")[2]
+    yield Import(path, bind={".": "*", "_": ""}.get(name, name.replace("-", "")))
+
+
+FAMILY = Family(
+    name="go",
+    indent="\t",
+    visibility="folder",
+    modules="go",
+    read_import=_read_import,
+    private=re.compile(r"[a-z_]"),
+    # Parameters then hide nothing in their own header, as in `func f(config config.Config)`.
+    members="body",
+    literals=frozenset({"interpreted_string_literal", "raw_string_literal", "int_literal"}),
+    builtin_members=frozenset({"Close", "Error", "Len", "Name", "Read", "String", "Write"}),
+    wrappers=frozenset({"type_declaration", "const_declaration", "var_declaration"}),
+    tests=re.compile(r"_test\.go$"),
+    settings=re.compile(r"(^|/)go\.mod$"),
+)
+
+LANGUAGE = Language("go", "go", ("go",), FAMILY)
