@@ -1,3 +1,131 @@
-from empryo.genome.languages.profile import Family, Language
+"""Rust's profile."""
 
-LANGUAGE = Language("rust", "rust", (), Family("rust"))
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from empryo.genome.languages.profile import Family, Import, Language
+from empryo.genome.source import decode
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+CHILD = "mod:"
+"""Starts the specifier of `mod a;`, which goes on with the inline modules around it: `mod:b/a`."""
+AT_PATH = "path:"
+"""Starts the specifier of a module with a `#[path]` attribute."""
+
+_PATH_ATTRIBUTE = re.compile(r'#\[\s*path\s*=\s*"([^"]+)"')
+
+
+def _text(node: Node | None) -> str:
+    return decode(node.text or b"") if node else ""
+
+
+def _inline_modules(node: Node) -> list[str]:
+    """The names of those around `node`, outermost first."""
+    names: list[str] = []
+    while node.parent:
+        node = node.parent
+        if node.type == "mod_item":
+            names.insert(0, _text(node.child_by_field_name("name")))
+    return names
+
+
+def _file_module(item: Node) -> Import:
+    name, before = _text(item.child_by_field_name("name")), item.prev_sibling
+    while before and before.type in ("attribute_item", "line_comment"):
+        if path := _PATH_ATTRIBUTE.match(_text(before)):
+            return Import(AT_PATH + path[1], bind=name)
+        before = before.prev_sibling
+    return Import(CHILD + "/".join((*_inline_modules(item), name)), bind=name)
+
+
+def _segments(path: Node | None) -> list[Node]:
+    found: list[Node] = []
+    while path and path.type == "scoped_identifier":
+        found += path.children_by_field_name("name")
+        path = path.child_by_field_name("path")
+    return [*([path] if path else []), *reversed(found)]
+
+
+def _leaves(declaration: Node) -> Iterator[tuple[list[Node], str]]:
+    """Each whole path in a `use` tree, with the name that it binds."""
+    pending: list[tuple[list[Node], Node]] = [
+        ([], tree) for tree in declaration.children_by_field_name("argument")
+    ]
+    while pending:
+        prefix, tree = pending.pop()
+        path = [*prefix, *_segments(tree.child_by_field_name("path"))]
+        if tree.type == "use_list":
+            pending += [(prefix, each) for each in tree.named_children if not each.is_extra]
+        elif tree.type == "scoped_use_list":
+            pending += [(path, each) for each in tree.children_by_field_name("list")]
+        elif tree.type == "use_wildcard":
+            yield [*prefix, *_segments(next(iter(tree.named_children), None))], "*"
+        else:
+            alias = tree.child_by_field_name("alias")
+            path = path if alias else [*prefix, *_segments(tree)]
+            path = path[:-1] if len(path) > 1 and path[-1].type == "self" else path
+            yield path, _text(alias or path[-1])
+
+
+def _used(declaration: Node) -> Iterator[Import]:
+    for path, bind in _leaves(declaration):
+        names = [node for node in path if node.type not in ("crate", "self", "super")]
+        start = [node.type for node in path[: len(path) - len(names)]]
+        if start == ["crate"]:
+            yield Import("crate", names, bind)
+        elif start:
+            # What an inline module takes from around it in the file, it sees already.
+            levels = start.count("super") - len(_inline_modules(declaration))
+            if levels > 0 or (levels == 0 and names):
+                yield Import("/".join(["super"] * levels) or "self", names, bind)
+        elif len(names) > 1 and _text(names[0]) == bind:
+            # In `use parse::parse`, the first name cannot mean what is being bound.
+            yield Import(bind, names[1:], bind)
+        else:
+            yield Import(None, names, bind)
+
+
+def _read_import(node: Node) -> Iterator[Import]:
+    if node.type == "use_declaration":
+        yield from _used(node)
+    elif node.type == "mod_item":
+        yield _file_module(node)
+    elif node.type == "extern_crate_declaration":
+        name, alias = (_text(node.child_by_field_name(part)) for part in ("name", "alias"))
+        yield Import(name, bind=alias or name)
+    else:
+        # The body of an inline module, in which `super` is this file.
+        yield Import("self", bind="super")
+
+
+_WRAPPERS = """Option Result Box Rc Arc Pin RefCell Mutex RwLock io::Result crate::Result
+    anyhow::Result std::io::Result"""
+_BUILTIN_MEMBERS = """as_bytes as_ref as_str borrow clear clone cmp collect contains count default
+    end eq extend filter find first flush fmt from get insert into is_empty iter join kind last len
+    lock map max min name new next parse path pop push read remove replace start take to_string
+    unwrap write"""
+
+FAMILY = Family(
+    name="rust",
+    modules="rust",
+    read_import=_read_import,
+    roots=True,
+    selves={"self": "instance", "Self": "class"},
+    literals=frozenset({"string_literal", "integer_literal", "boolean_literal", "primitive_type"}),
+    generics={
+        **dict.fromkeys(_WRAPPERS.split(), "first"),
+        **dict.fromkeys(("Vec", "VecDeque", "HashSet", "BTreeSet"), "many"),
+    },
+    builtin_members=frozenset(_BUILTIN_MEMBERS.split()),
+    decorators=frozenset({"attribute_item"}),
+    pragma=re.compile(rb"^/[/*]!|(?i:copyright|licen[cs]e)"),
+    tests=re.compile(r"(^|/)tests/|(^|/|_)tests?\.rs$"),
+    settings=re.compile(r"(^|/)Cargo\.toml$"),
+)
+
+LANGUAGE = Language("rust", "rust", ("rust",), FAMILY)
