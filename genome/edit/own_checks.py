@@ -16,6 +16,9 @@ from empryo.genome.resolve.evaluate import MISSING, Evaluator
 from empryo.genome.source import Source, encode
 from empryo.genome.syntax import Syntax
 
+_NAME_AT = {"name": 1, "member": 2, "within": 3}
+"""Where each form of term holds the name that it spells."""
+
 
 def new_syntax_errors(changes: ChangeSet, paths: Collection[str]) -> Iterator[Diagnostic]:
     """Grammars reject some valid code, so only a rise in their errors counts."""
@@ -80,7 +83,8 @@ def lost_symbols(
     for path in sorted(users) if gone else ():
         facts = after.facts(path)
         for term, uses in facts.uses()[0].items() if facts else ():
-            if term[0] not in ("name", "member", "within") or term[-1] not in gone:
+            name = term[_NAME_AT[term[0]]] if term[0] in _NAME_AT else None
+            if name not in gone:
                 continue
             was_missing = before.facts(path) and was.evaluate(path, term) == (MISSING,)
             if was_missing or now.evaluate(path, term) != (MISSING,):
@@ -88,7 +92,7 @@ def lost_symbols(
             for start, _, kind in uses:
                 if path in unseen or (kind == "import" and is_sure):
                     line = after.snapshot.source(path).line_of(start)
-                    message = f"{term[-1]} is gone, but it is still used here."
+                    message = f"{name} is gone, but it is still used here."
                     yield Diagnostic(path, line, message, "missing-symbol", "genome")
 
 

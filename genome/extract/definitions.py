@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from tree_sitter import Node
 
@@ -41,8 +42,13 @@ class Definition:
     def start(self) -> int:
         if self.overloads:
             return self.overloads[0].start
-        parts = (*self.comments[:1], *self.decorators[:1], self.statement)
+        parts = (*self.comments[:1], *self.decorators[:1], self.statement, *self.extent[:1])
         return min(part.start_byte for part in parts)
+
+    @property
+    def extent(self) -> list[Node]:
+        """Siblings of its node that belong to it."""
+        return self.match.get("extent", [])
 
     @property
     def container(self) -> Node | None:
@@ -126,10 +132,15 @@ def _measure(syntax: Syntax, definition: Definition) -> None:
             break
         layers.append(statement := parent)
     definition.statement = statement
-    definition.end = syntax.end(statement) if family.frames else syntax.code_end(statement)
+    # Where a symbol can be edited, the comments that end its body are its own.
+    end_of = syntax.end if family.frames else syntax.code_end
+    definition.end = max(map(end_of, (statement, *definition.extent)))
 
     types = family.decorators
     decorators = [child for layer in layers for child in layer.children if child.type in types]
+    for modifiers in definition.match.get("modifiers", ()):
+        if modifiers.parent == statement:
+            decorators += takewhile(lambda child: child.type in types, modifiers.children)
     if family.braces:
         # Many grammars put decorators and terminators beside a definition, not inside it.
         before = statement.prev_sibling
@@ -142,7 +153,7 @@ def _measure(syntax: Syntax, definition: Definition) -> None:
             and not _in_list(statement)
             and not syntax.guards_its_line(after.start_byte)
         ):
-            definition.end = after.end_byte
+            definition.end = max(definition.end, after.end_byte)
     definition.decorators = sorted(decorators, key=lambda node: node.start_byte)
 
     marks = {family.decorator_kinds.get(decorator_name(syntax, node)) for node in decorators}

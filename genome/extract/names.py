@@ -30,7 +30,6 @@ class Names:
             ((*node.byte_range, kind) for kind, node, _ in syntax.variants("context")), "value"
         )
         self.called = {match["callee"][0].end_byte for match in syntax.matches("call")}
-        self._typenames = {match["typename"][0].start_byte for match in syntax.matches("typename")}
         self._text = syntax.text
         for match in syntax.matches("import"):
             self._bind_import(match)
@@ -66,7 +65,7 @@ class Names:
         if end in self.called:
             return "call"
         kind = cast(UseKind, self.context.at(start))
-        return "type" if kind == "value" and start in self._typenames else kind
+        return "type" if kind == "value" and start in self.terms.typenames else kind
 
     def passed_on(self, term: Term, match: Match) -> tuple[str, Term]:
         """The name under which an import or export passes `term` on, and what it then means."""
@@ -146,6 +145,7 @@ class Names:
             binding = self.scopes.bind(scope, definition.text, visible_from)
             if definition.qualified:
                 binding.origins.append(("term", ("symbol", definition.qualified)))
+                binding.is_data = definition.kind in ("field", "property")
                 binding.is_reference = True
             elif binding.is_reference:
                 self.claimed.discard(definition.name.start_byte)  # It assigns to an import again.

@@ -3,6 +3,7 @@
 import marshal
 from collections import Counter, defaultdict
 from functools import cached_property
+from itertools import takewhile
 
 from tree_sitter import Node
 
@@ -44,12 +45,11 @@ class Reader:
         exports = self._exports(top)
         read_uses(names)
         public = tuple(syntax.text(match["public"][0]) for match in syntax.matches("public"))
-        packages = sorted(
-            (m["package"][0] for m in syntax.matches("package")), key=lambda n: n.start_byte
-        )
+        packages = sorted(syntax.matches("package"), key=lambda m: m["package"][0].start_byte)
+        packages[1:] = takewhile(lambda match: "chained" in match, packages[1:])
         return Facts(
             symbols=symbols,
-            package=syntax.specifier(packages[0]) if packages else "",
+            package=".".join(syntax.specifier(match["package"][0]) for match in packages),
             names=top,
             exports=exports,
             stars=tuple(names.stars),
@@ -100,7 +100,7 @@ class Reader:
 
     def _header(self, definition: Definition) -> tuple[int, int]:
         body, name = definition.body, definition.name
-        start = definition.statement.start_byte
+        start = min(part.start_byte for part in (definition.statement, *definition.extent))
         for decorator in definition.decorators:
             start = (
                 max(start, decorator.end_byte) if decorator.end_byte <= name.start_byte else start

@@ -25,6 +25,8 @@ class Binding:
     is_reference: bool = False
     """It names a definition or an import, so using it is an edge. A plain local is not."""
     term: Term | None = None
+    is_data: bool = False
+    """A field or a property, which does not hide a type of its name."""
 
 
 @dataclass(eq=False, slots=True)
@@ -43,6 +45,12 @@ class Scope:
     """Declared to belong to an enclosing scope."""
     parameter_types: list[Node] = field(default_factory=list)
     returns: list[Node] = field(default_factory=list)
+    last: Node | None = None
+    """A later sibling of its node, to which it reaches."""
+
+    @property
+    def end(self) -> int:
+        return (self.last or self.node).end_byte
 
     @property
     def body_start(self) -> int:
@@ -63,7 +71,13 @@ class Scopes:
         self.local_names: set[str] = set()
         """Bound anywhere below the top. Any other name needs no search."""
         found = [
-            Scope(kind, node, body=slot(match, "body"), type=slot(match, "type"))
+            Scope(
+                kind,
+                node,
+                body=slot(match, "body"),
+                type=slot(match, "type"),
+                last=slot(match, "extent"),
+            )
             for kind, node, match in syntax.variants("scope")
         ]
         bodies = {scope.body.byte_range for scope in found if scope.body}
@@ -73,12 +87,13 @@ class Scopes:
             if scope.kind != "block" or scope.node.byte_range not in bodies
         }
         around = [self.top]
-        for start, end in sorted(self._by_range, key=lambda span: (span[0], -span[1])):
-            while len(around) > 1 and around[-1].node.end_byte <= start:
+        spans = [(s.node.start_byte, s.end, s) for s in self._by_range.values()]
+        for start, _, scope in sorted(spans, key=lambda span: (span[0], -span[1])):
+            while len(around) > 1 and around[-1].end <= start:
                 around.pop()
-            self._by_range[start, end].parent = around[-1]
-            around.append(self._by_range[start, end])
-        self.at = Nesting(((*span, scope) for span, scope in self._by_range.items()), self.top).at
+            scope.parent = around[-1]
+            around.append(scope)
+        self.at = Nesting(spans, self.top).at
         for match in syntax.matches("outer"):
             node = match["outer"][0]
             if self.at(node.start_byte) is not self.top:
@@ -95,13 +110,13 @@ class Scopes:
     def opened_by(self, node: Node | None) -> Scope | None:
         return self._by_range.get(node.byte_range) if node else None
 
-    def lookup(self, name: str, offset: int) -> Binding | None:
+    def lookup(self, name: str, offset: int, *, as_type: bool = False) -> Binding | None:
         """The binding of `name` as seen from `offset`, unless it is the file's own."""
         scope = self.at(offset)
         innermost = True
         while scope.parent:
             binding = scope.bindings.get(name)
-            if binding and offset >= binding.visible_from:
+            if binding and offset >= binding.visible_from and not (as_type and binding.is_data):
                 hidden_member = self._bare_members and scope.kind == "class" and not innermost
                 if not (hidden_member and binding.visible_from):
                     return binding

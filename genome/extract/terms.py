@@ -29,6 +29,10 @@ class Terms:
         self._depth = 0
         self._values: dict[Span, Term] = {}
         self._text = syntax.text
+        self.typenames = {match["typename"][0].start_byte for match in syntax.matches("typename")}
+        self._bases = {
+            m["context.inherit"][0].start_byte for m in syntax.matches("context.inherit")
+        }
         self._forms: dict[Span, tuple[str, Match]] = {}
         # Where one node is both a member access and its call, the name stands for the access.
         for match in syntax.matches("member"):
@@ -50,8 +54,10 @@ class Terms:
 
     def name(self, name: str, offset: int) -> tuple[Term, bool]:
         """What a name stands for at `offset`, and whether using it is an edge."""
-        binding = self._scopes.lookup(name, offset) if name in self._scopes.local_names else None
-        if binding:
+        scopes = self._scopes
+        if name in scopes.local_names and (
+            binding := scopes.lookup(name, offset, as_type=offset in self.typenames)
+        ):
             return binding.term or self.bound(binding), binding.is_reference
         if name in self._family.selves and (term := self.enclosing_class(name, offset)):
             return term, False
@@ -64,13 +70,15 @@ class Terms:
         term = ("name", name)
         if self._family.members == "implicit":
             for owner in self._types_around(offset):
-                term = ("within", owner, term, name)
+                term = ("within", owner, term, name, offset in self.typenames)
         return term, True
 
     def _types_around(self, offset: int) -> list[str]:
         """Outermost first."""
         owners: list[str] = []
         scope: Scope | None = self._scopes.at(offset)
+        if scope and offset in self._bases:
+            scope = scope.parent  # A class's members cannot be known before its bases are.
         while scope and len(owners) < _MAX_CHOICES:
             is_type = scope.kind in ("class", "namespace") and offset >= scope.body_start
             if owner := scope.member_of or (is_type and scope.owner):

@@ -32,6 +32,7 @@ FAMILY = Family(
     roots=True,
     read_import=_read_import,
     members="implicit",
+    extension_methods=True,
     selves={"this": "instance", "super": "super"},
     constructors=frozenset({"constructor"}),
     literals=frozenset({"string_literal", "integer_literal", "boolean_literal"}),

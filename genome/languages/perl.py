@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from empryo.genome.languages.masks import blank
+from empryo.genome.languages.masks import blank, nests_too_deeply
 from empryo.genome.languages.profile import Family, Import, Language
 from empryo.genome.source import decode
 
@@ -32,6 +32,8 @@ _PACKAGE = re.compile(
 
 def _mask(data: bytes) -> bytes:
     """Respell what the grammar reads as one token, so that each name in it gets a node."""
+    if nests_too_deeply(data):
+        return blank(data)
     data = data.replace(b" && ", b" || ")  # After a bare word, it would be read as a sigil.
     data = _WORD_LIST.sub(_as_barewords, data)
     data = _QUALIFIED_CALL.sub(lambda found: (found[1] or found[2]) + b"->", data)

@@ -55,6 +55,8 @@ class Family:
     """Where a member can be named alone: nowhere; in the class body only; in its methods too."""
     selves: Mapping[str, Literal["instance", "class", "super"]] = field(default_factory=dict)
     """Words that stand for the enclosing class."""
+    extension_methods: bool = False
+    """A top-level method that a file can name may be called on any value."""
     constructors: frozenset[str] = frozenset()
     """Members that a call of their class runs. One named after its class needs no entry."""
     identifier: re.Pattern[str] = re.compile(r"[^\W\d]\w*")

@@ -48,6 +48,7 @@ class Evaluator:
         self.consulted: set[str] = set()
         self._known: dict[tuple[Any, ...], tuple[Values, frozenset[str]]] = {}
         self._active: set[tuple[Any, ...]] = set()
+        self._cut_short: dict[tuple[Any, ...], Values] = {}
         self._cuts = 0
         self._depth = 0
 
@@ -62,6 +63,9 @@ class Evaluator:
         if known := self._known.get(key):
             self.consulted |= known[1]
             return known[0]
+        if key in self._cut_short:
+            self._cuts += 1
+            return self._cut_short[key]
         if key in self._active or len(self._active) > _MAX_DEPTH:
             self._cuts += 1
             return ()
@@ -69,9 +73,14 @@ class Evaluator:
         self._active.add(key)
         values = tuple(dict.fromkeys(compute(path, name)))
         self._active.remove(key)
-        # An answer cut short by a cycle depends on where the cycle was entered: it is not kept.
+        # An answer cut short by a cycle depends on where the cycle was entered: it is kept
+        # only until the outermost question is answered.
         if self._cuts == cuts:
             self._known[key] = (values, frozenset(self.consulted))
+        elif self._active:
+            self._cut_short[key] = values
+        else:
+            self._cut_short.clear()
         outer |= self.consulted
         self.consulted = outer
         return values
@@ -86,8 +95,9 @@ class Evaluator:
             owners = self._symbol(path, term[1])
             found = (self._inherited(each, term[3]) for each in owners)
             members = next(filter(None, found), ())
-            is_constructor = members and "constructor" in self.kinds(members[0])
-            return members if members and not is_constructor else self.evaluate(path, term[2])
+            unfit = ("constructor", "field", "property") if term[4] else ("constructor",)
+            fits = members and self.kinds(members[0]).isdisjoint(unfit)
+            return members if fits else self.evaluate(path, term[2])
         if form == "unknown":
             return ()
         if self._depth > _MAX_STEPS:
@@ -96,10 +106,18 @@ class Evaluator:
         self._depth += 1
         if form == "member":
             values = self.member(self.evaluate(path, term[1]), term[2])
+            if (not values or values in _NOT_HERE) and family_of(path).extension_methods:
+                values = self._extension_methods(path, term[2]) or values
         else:
             values = tuple(dict.fromkeys(self._evaluate(path, term)))[:_MAX_VALUES]
         self._depth -= 1
         return values
+
+    def _extension_methods(self, path: str, name: str) -> Values:
+        if name in family_of(path).builtin_members:
+            return ()
+        found = self._remembered(self._name, path, name)
+        return tuple(value for value in found if "method" in self.kinds(value))
 
     def _symbol(self, path: str, qualified: str) -> Values:
         facts = self.facts(path)

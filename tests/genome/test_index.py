@@ -302,3 +302,8 @@ def test_a_worker_that_dies_costs_one_file(write, monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda process: {0, 1}, raising=False)
     genome = genome_of(root)
     assert (genome.files, list(genome.summary().skipped)) == (["a.py", "c.py"], ["bad.py"])
+
+
+def test_nesting_that_would_crash_a_grammar(write):
+    root = write({"deep.pl": "qq{@{[" * 1500 + "]}}" * 1500, "a.pl": "sub f {}\n"})
+    assert [symbol.target for symbol in genome_of(root).find("f")] == ["a.pl::f"]

@@ -43,8 +43,10 @@
 (program (_ [
   (initialized_identifier . (identifier) @name)
   (static_final_declaration . (identifier) @name)] @definition.variable @value))
+(program
+  ["late" (final_builtin) (const_builtin) (inferred_type) (type_identifier) (type_arguments) (nullable_type)]+ @extent
+  . (_ . [(initialized_identifier . (identifier) @name) (static_final_declaration . (identifier) @name)] @definition.variable @value))
 
-(function_body) @scope.object
 [(block) (function_expression) (lambda_expression) (for_statement) (for_element)
  (switch_statement_case) (switch_expression_case) (try_statement)] @scope.block
 

@@ -37,6 +37,9 @@
   (modifiers)? @modifiers
   (receiver_type)
   (variable_declaration (simple_identifier) @name (_)? @type)) @definition.property @scope.function
+; An accessor on a line of its own is a sibling.
+((property_declaration (modifiers)? @modifiers (variable_declaration (simple_identifier) @name (_)? @type) ("=" . (_) @value)?)
+ @definition.variable . [(getter) (setter)]+ @extent)
 (class_parameter
   (binding_pattern_kind) (simple_identifier) @name . (_) @type) @definition.field
 
