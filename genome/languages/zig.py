@@ -1,3 +1,46 @@
-from empryo.genome.languages.profile import Family, Language
+"""Zig's profile."""
 
-LANGUAGE = Language("zig", "zig", (), Family("zig"))
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from empryo.genome.languages.profile import Family, Import, Language
+from empryo.genome.source import decode
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+THIS = "@This()"
+
+_BUILTIN_MEMBERS = "append deinit format get init items len next ptr put read write"
+
+
+def _read_import(declaration: Node) -> Iterator[Import]:
+    """`const c = @import("a.zig").b.c;`, or `const c = b.c;`."""
+    name, *_, value = (node for node in declaration.named_children if not node.is_extra)
+    first, *rest = value.named_children[0].named_children
+    members = [node for link in rest for node in link.children_by_field_name("field_access")]
+    bind = decode(name.text or b"")
+    if first.type == "IDENTIFIER":
+        yield Import(None, [first, *members], bind)
+    else:
+        yield Import(decode(rest[0].text or b"").strip('(")'), members, bind)
+
+
+FAMILY = Family(
+    name="zig",
+    modules="zig",
+    read_import=_read_import,
+    roots=True,
+    members="implicit",
+    selves={THIS: "class"},
+    identifier=re.compile(rf"[^\W\d]\w*|{re.escape(THIS)}"),
+    generics=dict.fromkeys(("type", "anytype"), "opaque"),
+    builtin_members=frozenset(_BUILTIN_MEMBERS.split()),
+    decorators=frozenset({"pub", "export", "inline", "noinline", "extern", "threadlocal"}),
+    tests=re.compile(r"(^|/)tests?/|(^|/|_)tests?\.zig$"),
+)
+
+LANGUAGE = Language("zig", "zig", ("zig",), FAMILY)
