@@ -19,7 +19,7 @@ Term = tuple[Any, ...]
 | `("module", specifier)`    | an imported module                                    |
 | `("fixture", n)`           | what a test runner passes for the parameter `n`       |
 | `("member", term, n)`      | `term.n`                                              |
-| `("within", qualified, term, n, as_type)` | the member `n` of that type if it has one, else `term` |
+| `("within", qualified, term, n, as_type)` | that type's member `n`, else `term` |
 | `("keyword", term, n)`     | `n` in `term(n=...)`                                  |
 | `("alias", term)`          | `term`, reached under a name that is not its own      |
 | `("call", term)`           | `term(...)`                                           |

@@ -251,7 +251,12 @@ end
 
 vim.lsp.config('empryo', {
   cmd = command,
-  filetypes = { 'python', 'typescript', 'typescriptreact', 'javascript', 'javascriptreact' },
+  filetypes = vim.split(
+    'python typescript typescriptreact javascript javascriptreact vue svelte go rust java kotlin '
+      .. 'scala c cpp cs objc swift dart ruby php lua perl r julia sh bash ps1 elixir erlang haskell '
+      .. 'ocaml clojure lisp zig solidity fortran gdscript',
+    ' '
+  ),
   root_dir = function(buf, start)
     local name, here = api.nvim_buf_get_name(buf), vim.fn.getcwd()
     local markers = { '.empryo.toml', 'pyproject.toml', 'tsconfig.json', 'package.json' }
