@@ -1,3 +1,76 @@
+"""C's profile, and what C++ and Objective-C take from it."""
+
+import re
+
 from empryo.genome.languages.profile import Family, Language
 
-LANGUAGE = Language("c", "c", (), Family("c"))
+_ARGUMENTS = rb"(?:\((?:[^()\n]|\([^()\n]*\))*\))"
+_MACROS = re.compile(
+    rb'^#\s*if.*__cplusplus.*\s+(?:extern "C"\s*\{|\}).*\s+#\s*endif'
+    # Other directives are left alone, so that these macros keep their own definitions.
+    rb"|(?P<kept>^[ \t]*#(?:.*\\\r?\n)*.*)"
+    rb"|(?P<leading>^[ \t]*[A-Z][A-Z0-9_]*_(?:API|EXPORT|EXTERN|INLINE|PUBLIC)\b(?=\s+\w))"
+    rb"|(?<=class |truct )[A-Z][A-Z0-9]*_[A-Z0-9_]+(?= +(?!final\b)\w+(?: final)?\s*[:{])"
+    rb"|\b(?=[A-Z_])(?:[A-Z_]*(?:GUARDED_BY|LOCKS_REQUIRED|LOCKS_EXCLUDED|LOCK_FUNCTION)"
+    rb"|NS_(?:ASSUME_NONNULL|SWIFT|DESIGNATED|UNAVAILABLE|AVAILABLE|DEPRECATED|REQUIRES)[A-Z_]*"
+    rb"|[A-Z_]*API_(?:(?:UN)?AVAILABLE|DEPRECATED)|__(?:BEGIN|END)_DECLS|Q_OBJECT)\b"
+    + _ARGUMENTS
+    + b"?",
+    re.MULTILINE,
+)
+_CONDITIONAL = re.compile(rb"\s*#\s*(if|el|endif)")
+_NEVER = re.compile(rb"\s*#\s*if\s+0\b")
+
+
+def blanked(text: bytes) -> bytes:
+    return re.sub(rb"\S", b" ", text)
+
+
+def _hidden(macro: re.Match[bytes]) -> bytes:
+    if macro["kept"]:
+        return macro[0]
+    if macro["leading"]:
+        # A qualifier in its place keeps the declaration's start where it is.
+        return b"const".ljust(len(macro[0].lstrip())).rjust(len(macro[0]))
+    return blanked(macro[0])
+
+
+def mask_macros(data: bytes) -> bytes:
+    """Macros that stand for attributes derail the grammars, which do not expand them."""
+    return _MACROS.sub(_hidden, data)
+
+
+def _one_branch(data: bytes) -> bytes:
+    """An `#if` inside a statement derails the grammars. Keep one branch of each, bare."""
+    lines = data.splitlines(keepends=True)
+    branches: list[str] = []
+    continued = False
+    for number, line in enumerate(lines):
+        directive = _CONDITIONAL.match(line)
+        if directive and directive[1] == b"if":
+            branches.append("waiting" if _NEVER.match(line) else "kept")
+        elif directive and branches:
+            before = branches.pop()
+            if directive[1] == b"el":
+                branches.append("kept" if before == "waiting" else "dropped")
+        if directive or continued or any(branch != "kept" for branch in branches):
+            lines[number] = blanked(line)
+        continued = bool(directive or continued) and line.rstrip().endswith(b"\\")
+    return b"".join(lines)
+
+
+FAMILY = Family(
+    name="c",
+    world="c",
+    visibility="linked",
+    modules="c",
+    # Parameters then hide nothing in their own header, as in `void f(list *list)`.
+    members="body",
+    literals=frozenset({"primitive_type", "sized_type_specifier", "string_literal"}),
+    wrappers=frozenset({"template_declaration"}),
+    decorators=frozenset(),
+    repair=_one_branch,
+    tests=re.compile(r"(^|/)tests?/|(^|/)test([_-][^/]*)?\.\w+$|(_test|_unittest|Test)s?\.\w+$"),
+)
+
+LANGUAGE = Language("c", "c", ("c_family", "c"), FAMILY, mask_macros)

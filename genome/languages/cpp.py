@@ -1,3 +1,56 @@
-from empryo.genome.languages.profile import Family, Language
+"""The profile of C++, and of every header."""
 
-LANGUAGE = Language("cpp", "cpp", (), Family("cpp"))
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from empryo.genome.languages import c
+from empryo.genome.languages.profile import Import, Language
+from empryo.genome.source import decode
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_SHARED_STATIC = re.compile(rb"\bstatic(?= +(?:inline|const(?:expr)?\b(?![^;=\n]*\()))")
+_POINTERS = "unique_ptr shared_ptr optional"
+_COLLECTIONS = "vector deque span unordered_set initializer_list"
+_BUILTIN_MEMBERS = """append at back begin c_str clear count data empty end erase find first front
+    get insert length push_back reset second size swap"""
+
+
+def _mask(data: bytes) -> bytes:
+    """`static` hides a name from other files, but not as headers write it."""
+    return _SHARED_STATIC.sub(b"inline", c.mask_macros(data))
+
+
+def _read_using(declaration: Node) -> Iterator[Import]:
+    """`using a::b;`. In a class it only adjusts an inherited member."""
+    in_class = declaration.parent and declaration.parent.type == "field_declaration_list"
+    if in_class or any(child.type == "namespace" for child in declaration.children):
+        return
+    names, rest = [], declaration.named_children[-1:]
+    while rest and rest[0].type == "qualified_identifier":
+        names += rest[0].children_by_field_name("scope")
+        rest = rest[0].children_by_field_name("name")
+    if names and rest:
+        yield Import(None, [*names, rest[0]], decode(rest[0].text or b""))
+
+
+FAMILY = replace(
+    c.FAMILY,
+    name="cpp",
+    read_import=_read_using,
+    members="implicit",
+    selves={"this": "instance"},
+    generics={
+        **dict.fromkeys(_POINTERS.split(), "first"),
+        **dict.fromkeys(_COLLECTIONS.split(), "many"),
+        "auto": "opaque",
+    },
+    builtin_members=frozenset(_BUILTIN_MEMBERS.split()),
+)
+
+LANGUAGE = Language("cpp", "cpp", ("c_family", "cpp"), FAMILY, _mask)

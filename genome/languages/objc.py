@@ -1,3 +1,33 @@
-from empryo.genome.languages.profile import Family, Language
+"""Objective-C's profile."""
 
-LANGUAGE = Language("objc", "objc", (), Family("objc"))
+import re
+from dataclasses import replace
+
+from empryo.genome.languages import c
+from empryo.genome.languages.profile import Language
+
+_ENUM = re.compile(rb"typedef\s+NS_(?:ENUM|OPTIONS|CLOSED_ENUM)\s*\([\w ]+, *(\w+)( *\))")
+_BUILTIN_MEMBERS = "alloc class copy count description init length name new objectForKey"
+
+
+def _plain_enum(macro: re.Match[bytes]) -> bytes:
+    head = c.blanked(macro[0][len(b"enum") : macro.start(1) - macro.start()])
+    return b"enum" + head + macro[1] + b" " * len(macro[2])
+
+
+def _mask(data: bytes) -> bytes:
+    return _ENUM.sub(_plain_enum, c.mask_macros(data))
+
+
+FAMILY = replace(
+    c.FAMILY,
+    name="objc",
+    # A program has one class of each name, however its header came in.
+    visibility="project",
+    members="implicit",
+    selves={"self": "instance", "super": "super", "instancetype": "class"},
+    generics={"id": "opaque"},
+    builtin_members=frozenset(_BUILTIN_MEMBERS.split()),
+)
+
+LANGUAGE = Language("objc", "objc", ("c_family", "c", "objc"), FAMILY, _mask)
