@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 THIS = "@This()"
 
-_BUILTIN_MEMBERS = "append deinit format get init items len next ptr put read write"
+_FURTHER_TARGETS = re.compile(rb"\b((?:const|var) \w+)((?:, (?:const |var )?\w+)+)(?= =)")
+_BUILTIN_MEMBERS = "allocator append deinit format get init items len next ptr put read write"
 
 
 def _read_import(declaration: Node) -> Iterator[Import]:
@@ -29,6 +30,11 @@ def _read_import(declaration: Node) -> Iterator[Import]:
         yield Import(decode(rest[0].text or b"").strip('(")'), members, bind)
 
 
+def _without_destructuring(data: bytes) -> bytes:
+    """The grammar predates `const a, const b = pair;`."""
+    return _FURTHER_TARGETS.sub(lambda found: found[1].ljust(len(found[0])), data)
+
+
 FAMILY = Family(
     name="zig",
     modules="zig",
@@ -40,6 +46,7 @@ FAMILY = Family(
     generics=dict.fromkeys(("type", "anytype"), "opaque"),
     builtin_members=frozenset(_BUILTIN_MEMBERS.split()),
     decorators=frozenset({"pub", "export", "inline", "noinline", "extern", "threadlocal"}),
+    repair=_without_destructuring,
     tests=re.compile(r"(^|/)tests?/|(^|/|_)tests?\.zig$"),
 )
 
