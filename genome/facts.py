@@ -3,7 +3,7 @@
 import marshal
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple
 
 from empryo.genome.nesting import Nesting
@@ -155,6 +155,11 @@ class Facts:
         return grouped
 
     @cached_property
+    def kinds(self) -> Mapping[str, frozenset[str]]:
+        """Those of all the definitions of each qualified name."""
+        return {name: _kinds(*[each.kind for each in same]) for name, same in self.by_name.items()}
+
+    @cached_property
     def member_names(self) -> Mapping[str, set[str]]:
         """By the qualified name of their parent."""
         grouped: dict[str, set[str]] = {}
@@ -190,3 +195,8 @@ class Facts:
     def unpack(cls, packed: bytes) -> "Facts":
         symbols, *rest = marshal.loads(packed)
         return cls(tuple(map(Symbol._make, symbols)), *rest)
+
+
+@cache
+def _kinds(*kinds: str) -> frozenset[str]:
+    return frozenset(kinds)

@@ -37,7 +37,7 @@ def _query(grammar: str, names: tuple[str, ...]) -> tree_sitter.Query:
 class Syntax:
     def __init__(self, source: Source, language: Language) -> None:
         self.source = source
-        self.language = language
+        self.language = language = language.dialect(source.data) or language
         self.family = language.family
         # The grammars end lines at "\n" only. The swap keeps every offset.
         data = _LONE_CARRIAGE_RETURN.sub(b"\n", source.data)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from empryo.genome.graph import Genome
-from empryo.genome.resolve.evaluate import FOREIGN, Evaluator, Value
+from empryo.genome.resolve.evaluate import Evaluator
+from empryo.genome.resolve.values import FOREIGN, Value
 
 Key = tuple[str, str]
 """A path and a qualified name."""
@@ -35,7 +36,7 @@ class Kin:
 
     def has_foreign_base(self, members: set[Key]) -> bool:
         owners = ((path, qualified.rpartition(".")[0]) for path, qualified in members)
-        return any(FOREIGN in self._evaluator.lineage(*owner) for owner in owners)
+        return any(FOREIGN in self._evaluator.classes.lineage(*owner) for owner in owners)
 
     def is_rebound(self, path: str, name: str, group: set[Key]) -> bool:
         """Whether a file's name means one of `group` at one time, and something else at another."""
@@ -52,11 +53,11 @@ class Kin:
                 if site[3] == "inherit" and heir not in seen and self._derives(heir, key):
                     seen.add(heir)
                     classes.append(heir)
-        return {value for key in classes for value in self._evaluator.lineage(*key)}
+        return {value for key in classes for value in self._evaluator.classes.lineage(*key)}
 
     def _derives(self, heir: Key, base: Key) -> bool:
         """A class that is only a base's type argument is named there too."""
-        return ("instance", *base) in self._evaluator.lineage(*heir)
+        return ("instance", *base) in self._evaluator.classes.lineage(*heir)
 
 
 def _twins(path: str) -> Iterator[str]:

@@ -12,7 +12,8 @@ from empryo.genome.errors import BadInput
 from empryo.genome.graph import Genome
 from empryo.genome.languages import language_of
 from empryo.genome.limits import MAX_FILE_BYTES, skip_reason
-from empryo.genome.resolve.evaluate import NAMED, Evaluator
+from empryo.genome.resolve.evaluate import Evaluator
+from empryo.genome.resolve.values import NAMED
 from empryo.genome.snapshot import read_file
 from empryo.genome.source import Source, encode
 from empryo.genome.syntax import Syntax
@@ -78,7 +79,7 @@ def _occurrences(source: Source, word: re.Pattern[bytes]) -> Iterator[tuple[int,
 
 def _unresolved(evaluator: Evaluator, source: Source, renamed: Renamed, is_near: bool) -> set[int]:
     """Lines that take the name from a value of unknown type, or pass it to unknown code."""
-    facts, lines = evaluator.facts(source.path), set[int]()
+    facts, lines = evaluator.memory.facts(source.path), set[int]()
     for term, uses in facts.uses()[0].items() if facts else ():
         if term[0] == "member" and term[2] == renamed.old:
             is_unknown = not evaluator.evaluate(source.path, term)

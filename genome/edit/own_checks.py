@@ -12,7 +12,8 @@ from empryo.genome.edit.outcome import Mention
 from empryo.genome.graph import Genome
 from empryo.genome.languages import language_of
 from empryo.genome.modules.base import join
-from empryo.genome.resolve.evaluate import MISSING, Evaluator
+from empryo.genome.resolve.evaluate import Evaluator
+from empryo.genome.resolve.values import MISSING
 from empryo.genome.source import Source, encode
 from empryo.genome.syntax import Syntax
 

@@ -72,7 +72,7 @@ def find_definitions(syntax: Syntax, scopes: Scopes, taken: set[int]) -> list[De
     }
     found: list[Definition] = []
     latest: dict[Scope, Definition] = {}
-    for offset, (kind, node, match) in sorted(matches.items()):
+    for offset, (kind, node, match) in sorted(matches.items(), key=_before_its_members):
         own = scopes.opened_by(node)
         scope = own.parent if own and own.parent else scopes.at(offset)
         if offset in hoisted:
@@ -108,6 +108,12 @@ def find_definitions(syntax: Syntax, scopes: Scopes, taken: set[int]) -> list[De
     merged = {each for definition in found for each in definition.overloads}
     found = [definition for definition in found if definition not in merged]
     return found + _implicit_fields(syntax, scopes, found)
+
+
+def _before_its_members(item: tuple[int, tuple[str, Node, Match]]) -> int:
+    """`typedef struct { int a; } b;` has its name last."""
+    offset, (_, _, match) = item
+    return min(offset, match["value"][0].start_byte) if "value" in match else offset
 
 
 def _kind(syntax: Syntax, definition: Definition, name: str) -> str:

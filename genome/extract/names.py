@@ -167,7 +167,9 @@ class Names:
                 if node.start_byte in self.claimed or name in scope.outer_names:
                     continue
                 visible_from = 0 if "header" in match else self._start(scope)
-                if scope.kind == "class" and "header" not in match:
+                if "after" in match:
+                    visible_from = match["after"][0].end_byte
+                elif scope.kind == "class" and "header" not in match:
                     visible_from = node.end_byte
                 binding = self.scopes.bind(scope, name, visible_from)
                 if binding.is_reference and role == "local":

@@ -28,7 +28,7 @@ class Reader:
     def definitions(self) -> list[Definition]:
         """Those that are symbols, in source order."""
         found = (d for d in self._names.definitions if d.qualified and d.kind != "extension")
-        return sorted(found, key=lambda definition: definition.name.start_byte)
+        return sorted(found, key=lambda d: min(d.name.start_byte, (d.body or d.name).start_byte))
 
     def facts(self) -> Facts:
         syntax, names = self._syntax, self._names

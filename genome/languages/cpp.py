@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from empryo.genome.languages import c
+from empryo.genome.languages import c, objc
 from empryo.genome.languages.profile import Import, Language
 from empryo.genome.source import decode
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _SHARED_STATIC = re.compile(rb"\bstatic(?= +(?:inline|const(?:expr)?\b(?![^;=\n]*\()))")
+_OBJECTIVE = re.compile(rb"^(@interface|@protocol|#import)\b", re.MULTILINE)
 _POINTERS = "unique_ptr shared_ptr optional"
 _COLLECTIONS = "vector deque span unordered_set initializer_list"
 _BUILTIN_MEMBERS = """append at back begin c_str clear count data empty end erase find first front
@@ -24,6 +25,10 @@ _BUILTIN_MEMBERS = """append at back begin c_str clear count data empty end eras
 def _mask(data: bytes) -> bytes:
     """`static` hides a name from other files, but not as headers write it."""
     return _SHARED_STATIC.sub(b"inline", c.mask_macros(data))
+
+
+def _dialect(data: bytes) -> Language | None:
+    return objc.LANGUAGE if _OBJECTIVE.search(data) else None
 
 
 def _read_using(declaration: Node) -> Iterator[Import]:
@@ -53,4 +58,4 @@ FAMILY = replace(
     builtin_members=frozenset(_BUILTIN_MEMBERS.split()),
 )
 
-LANGUAGE = Language("cpp", "cpp", ("c_family", "cpp"), FAMILY, _mask)
+LANGUAGE = Language("cpp", "cpp", ("c_family", "cpp"), FAMILY, _mask, _dialect)

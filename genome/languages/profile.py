@@ -48,6 +48,8 @@ class Family:
     """For what the query captures as `@import.custom`."""
     roots: bool = False
     """A module can be named without being imported, as in `lists:map` or `crate::a`."""
+    files_are_types: bool = False
+    """A file is itself a struct, as in Zig."""
     exports_everything: bool = True
     private: re.Pattern[str] = NOTHING
     """Names that a star import leaves behind."""
@@ -121,6 +123,8 @@ class Language:
     family: Family
     mask: Callable[[bytes], bytes] | None = None
     """Blanks out what the grammar should not see, keeping every offset and line."""
+    dialect: Callable[[bytes], Language | None] = lambda data: None
+    """Another language that a file with this suffix turns out to be written in."""
 
 
 def is_script(path: str, read: Callable[[], bytes], interpreter: bytes = b"") -> bool:

@@ -40,6 +40,7 @@ FAMILY = Family(
     modules="zig",
     read_import=_read_import,
     roots=True,
+    files_are_types=True,
     members="implicit",
     selves={THIS: "class"},
     identifier=re.compile(rf"[^\W\d]\w*|{re.escape(THIS)}"),

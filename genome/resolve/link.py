@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 
 from empryo.genome.facts import TYPE_KINDS, Links, Manner, Term, Use
 from empryo.genome.languages import family_of
-from empryo.genome.resolve.evaluate import NAMED, Evaluator, Value, Values
+from empryo.genome.resolve.evaluate import Evaluator
+from empryo.genome.resolve.values import NAMED, Value, Values
 
 
 def link(evaluator: Evaluator, path: str) -> tuple[Links, set[str]]:
     """The file's links, and all that was consulted to find them."""
-    evaluator.consulted = set()
-    facts = evaluator.facts(path)
+    evaluator.memory.consulted = set()
+    facts = evaluator.memory.facts(path)
     assert facts
     uses, line_starts = facts.uses()
     owner_at = facts.owners().at
@@ -35,7 +36,7 @@ def link(evaluator: Evaluator, path: str) -> tuple[Links, set[str]]:
             if value[0] not in NAMED:
                 continue
             add(value, places, "indirect" if value[0] == "alias" else "named")
-            if evaluator.kinds(value) & TYPE_KINDS:
+            if evaluator.memory.kinds(value) & TYPE_KINDS:
                 classes.add(value[1:])
                 if calls := [place for place in places if place[2] == "call"]:
                     for constructor in _constructors(evaluator, value):
@@ -54,19 +55,19 @@ def link(evaluator: Evaluator, path: str) -> tuple[Links, set[str]]:
             and symbol.name not in family_of(path).constructors
         ):
             start = symbol.name_starts[0]
-            for value in evaluator.overridden(path, symbol.parent, symbol.name):
+            for value in evaluator.classes.overridden(path, symbol.parent, symbol.name):
                 add(value, [(start, start + len(symbol.name.encode()), "override")], "named")
 
     for term, value in _guesses(evaluator, path, unknown, classes):
         add(value, uses[term], "likely")
-    return dict(links), evaluator.consulted
+    return dict(links), evaluator.memory.consulted
 
 
 def _constructors(evaluator: Evaluator, value: Value) -> Values:
     names = sorted(family_of(value[1]).constructors)
     found = [each for name in names for each in evaluator.member((value,), name)]
     namesakes = evaluator.member((value,), value[2].rpartition(".")[2])
-    found += [each for each in namesakes if "constructor" in evaluator.kinds(each)]
+    found += [each for each in namesakes if "constructor" in evaluator.memory.kinds(each)]
     return tuple(each for each in found if each[0] in NAMED)
 
 
@@ -81,8 +82,8 @@ def _guesses(
     candidates: dict[str, set[Value]] = defaultdict(set)
     for owner in classes:
         shadowed: set[str] = set()
-        for _, file, qualified in evaluator.lineage(*owner):
-            facts = evaluator.facts(file) if file else None
+        for _, file, qualified in evaluator.classes.lineage(*owner):
+            facts = evaluator.memory.facts(file) if file else None
             names = wanted.intersection(facts.member_names.get(qualified, ()) if facts else ())
             for name in names - shadowed:
                 candidates[name].add(("symbol", file, f"{qualified}.{name}"))

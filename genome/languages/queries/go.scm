@@ -43,8 +43,8 @@
 (method_declaration receiver: (parameter_list (parameter_declaration type: [
   (generic_type (type_arguments (type_elem (type_identifier) @local)))
   (pointer_type (generic_type (type_arguments (type_elem (type_identifier) @local))))]))) @header
-(short_var_declaration left: (expression_list . (identifier) @local) right: (expression_list . (_) @value))
-(short_var_declaration left: (expression_list "," . (identifier) @local))
+(short_var_declaration left: (expression_list . (identifier) @local) right: (expression_list . (_) @value)) @after
+(short_var_declaration left: (expression_list "," . (identifier) @local)) @after
 (range_clause left: (expression_list . (identifier) @local) ":=")
 (range_clause left: (expression_list "," . (identifier) @local) ":=" right: (_) @each)
 (receive_statement left: (expression_list (identifier) @local) ":=")

@@ -40,8 +40,8 @@
 
 ; Local names. Parameters are bound first, so those with a known value are written as such.
 
-(parameter pattern: (identifier) @parameter type: (_) @type)
-(let_declaration pattern: (identifier) @local type: (_)? @type value: (_)? @value)
+(parameter pattern: (identifier) @parameter type: (_) @type) @after
+(let_declaration pattern: (identifier) @local type: (_)? @type value: (_)? @value) @after
 (for_expression pattern: (identifier) @local value: (_) @each)
 (let_condition pattern: (tuple_struct_pattern type: (_) @_variant (identifier) @parameter) value: (_) @value
   (#any-of? @_variant "Some" "Ok") (#match? @parameter "^[a-z_]"))
