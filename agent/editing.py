@@ -10,6 +10,7 @@ from empryo.genome.edit import gate
 from empryo.genome.edit.batch import stage
 from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.edit.outcome import Outcome
+from empryo.genome.errors import Unavailable
 from empryo.genome.exact import exact_references
 from empryo.genome.facts import Symbol
 from empryo.genome.graph import Genome, Reference
@@ -18,6 +19,8 @@ from empryo.lsp_clients.pool import Pool
 
 if TYPE_CHECKING:
     from empryo.agent.engine import Engine
+
+_ATTEMPTS = 3
 
 
 class Editing:
@@ -58,13 +61,20 @@ class Editing:
         async with journal.turn():
             genome = await asyncio.to_thread(self._engine.genome)
             changes = edit if isinstance(edit, ChangeSet) else await self.stage(genome, edit)
-            outcome = await self.judge(genome, changes, strict=strict)
-            if force:
-                outcome = replace(outcome, accepted=True)
-            if dry_run or not outcome.accepted:
-                return outcome
-            journal.commit(changes)
-            return replace(outcome, applied=True)
+            for _ in range(_ATTEMPTS):
+                outcome = await self.judge(genome, changes, strict=strict)
+                outcome = replace(outcome, accepted=outcome.accepted or force)
+                if dry_run or not outcome.accepted:
+                    return outcome
+                # An editor takes no turn: it may have saved a new caller while the checker worked.
+                judged, genome = genome, await asyncio.to_thread(self._engine.genome)
+                if force or genome.has_same_code(judged):
+                    journal.commit(changes)
+                    return replace(outcome, applied=True)
+        raise Unavailable(
+            "busy",
+            "The project kept changing while it was checked, so nothing was written. Try again.",
+        )
 
     async def exact_references(self, genome: Genome, symbol: Symbol) -> list[Reference]:
         return await exact_references(genome, symbol, self._pool, self._timeout)

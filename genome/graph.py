@@ -78,6 +78,14 @@ class Genome:
         vars(same).update(snapshot=snapshot, parsed=0)
         return same
 
+    def has_same_code(self, earlier: "Genome") -> bool:
+        """Whether its source files and their settings are as they were."""
+        return self.entries.keys() == earlier.entries.keys() and all(
+            entry.facts_key == earlier.entries[path].facts_key
+            and (entry.facts_key or not self.snapshot.rewritten_since(earlier.snapshot, path))
+            for path, entry in self.entries.items()
+        )
+
     @cached_property
     def files(self) -> list[str]:
         """The source files that were read."""

@@ -1,7 +1,7 @@
 """What the genome can tell by itself: where no checker looks, and what checkers let through."""
 
 import posixpath
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 
@@ -9,6 +9,7 @@ from empryo.genome.data_files import syntax_error
 from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.edit.checker import Diagnostic
 from empryo.genome.edit.outcome import Mention
+from empryo.genome.extract.reader import Reader
 from empryo.genome.graph import Genome
 from empryo.genome.languages import language_of
 from empryo.genome.modules.base import join
@@ -46,6 +47,35 @@ def new_compile_errors(changes: ChangeSet) -> Iterator[Diagnostic]:
         found = error_in(change.after) if change.after else None
         if found and not (change.before and error_in(change.before)):
             yield Diagnostic(path, found[0], f"This does not parse: {found[1]}", "syntax", "genome")
+
+
+def new_duplicates(changes: ChangeSet) -> Iterator[Diagnostic]:
+    """Where a second definition silently replaces the first, checkers see nothing wrong."""
+    for path, change in changes.files.items():
+        language = language_of(path)
+        if language and language.family.redefines and change.after:
+            old, now = (
+                _redefinitions(Syntax(Source(path, data or b""), language))
+                for data in (change.before, change.after)
+            )
+            for name, lines in now.items():
+                if len(lines) > len(old.get(name, ())):
+                    message = f"{name} is defined again here, which replaces its first definition."
+                    yield Diagnostic(path, lines[-1], message, "duplicate-definition", "genome")
+
+
+def _redefinitions(syntax: Syntax) -> dict[str, list[int]]:
+    """In the same block as the first. A decorated function may be kept by its decorator."""
+    seen: set[tuple[object, str]] = set()
+    lines = defaultdict(list)
+    for each in Reader(syntax).definitions:
+        key = (each.statement.parent, each.qualified)
+        if each.body and each.text != "_" and each.scope.kind != "function" and not each.decorators:
+            lines[each.qualified] += (
+                [syntax.source.line_of(each.name.start_byte)] if key in seen else []
+            )
+            seen.add(key)
+    return lines
 
 
 def lost_files(

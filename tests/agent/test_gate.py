@@ -362,3 +362,25 @@ async def test_a_rename_in_a_component_is_unchecked_and_points_at_its_template(e
     outcome = await edit(files, {"op": "rename", "target": "n", "name": "count"})
     assert (outcome.verdict, [each.line for each in outcome.new_warnings]) == ("unchecked", [4])
     assert (root / "A.vue").read_text() == files["A.vue"].replace("const n", "const count")
+
+
+async def test_a_second_definition_is_refused_unless_it_is_an_alternative(edit):
+    outcome = await edit(PYTHON, {"op": "insert_after", "target": "f", "code": "def f(a): ..."})
+    assert [(each.code, each.line) for each in outcome.new_errors] == [("duplicate-definition", 5)]
+    either = file("m.py", "if input():\n    def g(): ...\nelse:\n    def g(): ...\n")
+    assert (await edit(PYTHON, either)).verdict == "passed"
+
+
+async def test_a_caller_saved_during_the_check_is_judged_too(write, monkeypatch):
+    engine = Engine(write({"m.py": "def f(): ...\n"}))
+    judge = engine.editing.judge
+
+    async def judge_while_the_user_saves(*arguments, **options):
+        outcome = await judge(*arguments, **options)
+        write({"late.py": "import m\nm.f()\n"})
+        return outcome
+
+    monkeypatch.setattr(engine.editing, "judge", judge_while_the_user_saves)
+    outcome = await engine.editing.apply({"ops": [text("m.py", "f()", "f(a)")]})
+    await engine.close()
+    assert (outcome.applied, errors(outcome)) == (False, [("late.py", 2)])

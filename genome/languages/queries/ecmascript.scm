@@ -23,7 +23,6 @@
   left: (member_expression object: (this) @receiver property: (property_identifier) @name)
   right: (_) @value) @field
 
-(class_declaration name: (_) @name body: (_) @body) @definition.class @scope.class
 (class body: (_) @body) @scope.class
 (object) @scope.object
 [(statement_block) (for_statement) (for_in_statement) (catch_clause) (switch_body)] @scope.block

@@ -2,12 +2,15 @@
 
 (function_definition
   name: (identifier) @name
+  type_parameters: (_)? @type_parameters
   parameters: (_) @parameters
   return_type: (_)? @type
   body: (_) @body) @definition.function @scope.function
 
 (class_definition
   name: (identifier) @name
+  type_parameters: (_)? @type_parameters
+  superclasses: (_)? @bases
   body: (_) @body) @definition.class @scope.class
 
 (class_definition superclasses: (argument_list [(identifier) (attribute) (subscript)] @context.inherit))

@@ -2,11 +2,13 @@
 
 (function_declaration
   name: (_) @name
+  type_parameters: (_)? @type_parameters
   parameters: (_) @parameters
   return_type: (type_annotation (_) @type)?
   body: (_) @body) @definition.function @scope.function
 (generator_function_declaration
   name: (_) @name
+  type_parameters: (_)? @type_parameters
   parameters: (_) @parameters
   return_type: (type_annotation (_) @type)?
   body: (_) @body) @definition.function @scope.function
@@ -17,7 +19,11 @@
 (method_definition
   ["get" "set"]? @accessor
   name: [(property_identifier) (private_property_identifier)] @name) @definition.method
-(method_definition return_type: (type_annotation (_) @type)? body: (_) @body) @scope.function
+(method_definition
+  type_parameters: (_)? @type_parameters
+  parameters: (_) @parameters
+  return_type: (type_annotation (_) @type)?
+  body: (_) @body) @scope.function
 (method_signature
   ["get" "set"]? @accessor
   name: [(property_identifier) (private_property_identifier)] @name
@@ -27,9 +33,17 @@
   name: (property_identifier) @name
   return_type: (type_annotation (_) @type)?) @definition.method @scope.function @overload
 
-(function_expression return_type: (type_annotation (_) @type)? body: (_) @body) @scope.function
+(function_expression
+  type_parameters: (_)? @type_parameters
+  parameters: (_) @parameters
+  return_type: (type_annotation (_) @type)?
+  body: (_) @body) @scope.function
 (generator_function body: (_) @body) @scope.function
-(arrow_function return_type: (type_annotation (_) @type)? body: (_) @body) @scope.function
+(arrow_function
+  type_parameters: (_)? @type_parameters
+  parameters: (_)? @parameters
+  return_type: (type_annotation (_) @type)?
+  body: (_) @body) @scope.function
 [(function_type) (constructor_type) (call_signature) (construct_signature) (index_signature)
  (conditional_type) (type_alias_declaration)] @scope.block
 
@@ -51,9 +65,22 @@
   pattern: (identifier) @name
   type: (type_annotation (_) @type)?) @field
 
-(abstract_class_declaration name: (_) @name body: (_) @body) @definition.class @scope.class
-(interface_declaration name: (_) @name body: (_) @body) @definition.interface @scope.class
-(type_alias_declaration name: (_) @name value: (_) @type) @definition.type
+(class_declaration
+  name: (_) @name
+  type_parameters: (_)? @type_parameters
+  (class_heritage)? @bases
+  body: (_) @body) @definition.class @scope.class
+(abstract_class_declaration
+  name: (_) @name
+  type_parameters: (_)? @type_parameters
+  (class_heritage)? @bases
+  body: (_) @body) @definition.class @scope.class
+(interface_declaration
+  name: (_) @name
+  type_parameters: (_)? @type_parameters
+  (extends_type_clause)? @bases
+  body: (_) @body) @definition.interface @scope.class
+(type_alias_declaration name: (_) @name type_parameters: (_)? @type_parameters value: (_) @type) @definition.type
 (object_type) @scope.class @body
 (enum_declaration name: (_) @name body: (_) @body) @definition.enum @scope.namespace
 (enum_body name: (property_identifier) @name @definition.field)
