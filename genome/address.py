@@ -59,6 +59,7 @@ def locate_entity(genome: Genome, target: str) -> Symbol:
     """Like `locate`, but definitions of one name in one place, as getter and setter, count once."""
     matches = _matches(genome, target)
     is_one = len({(symbol.path, symbol.qualified) for symbol in matches}) == 1
+    is_one &= not {symbol.kind for symbol in matches} >= {"field", "method"}
     return matches[0] if is_one else _only(target, matches)
 
 
@@ -90,7 +91,9 @@ def _matches(genome: Genome, target: str) -> list[Symbol]:
     if not target.strip():
         raise BadInput("bad_target", f"The target is empty. {_FORMS}")
     if "::" in target and (
-        found := _by_name(genome, target) if "." not in target and "/" not in target else []
+        found := _by_name(genome, target) or _by_name(genome, target.replace("::", "."))
+        if "." not in target and "/" not in target
+        else []
     ):
         return found
     if "::" in target:

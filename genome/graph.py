@@ -217,6 +217,9 @@ class Genome:
             yield from ((user, site) for site in sorted(sites))
 
     def references(self, symbol: Symbol) -> list[Reference]:
+        kinds = {each.kind for each in self.named(symbol.path, symbol.qualified)}
+        # A field and a method of one name share their sites, and the calls are the method's.
+        is_shared = kinds >= {"field", "method"}
         found = (
             Reference(
                 user,
@@ -226,6 +229,7 @@ class Genome:
                 "likely" if manner == "likely" else "resolved",
             )
             for user, (_, _, line, kind, owner, manner) in self.sites(symbol.path, symbol.qualified)
+            if not is_shared or (kind in ("call", "override")) == (symbol.kind == "method")
         )
         return list(dict.fromkeys(found))
 

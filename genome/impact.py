@@ -90,12 +90,15 @@ def _impact(genome: Genome, path: str, names: list[str], enough_files: int | Non
     partners = [
         each for each in history(genome).partners(path) if each.path in genome.snapshot.disk
     ]
+    tested_inline = {
+        file for file, name in search.reached_from if family_of(file).inline_tests.search(name)
+    }
     return Impact(
         label=label if files else "none",
         score=round(score, 2),
         direct=sorted(direct, key=direct.__getitem__),
         files=list(files),
-        tests=list(filter(is_test, files)),
+        tests=[file for file in files if is_test(file) or file in tested_inline],
         cochange=partners[:_PARTNERS],
         reached_from=search.reached_from,
         complete=not search.frontier,

@@ -1,11 +1,14 @@
 """Which source files are left out of the genome."""
 
+import re
+
 MAX_FILE_BYTES = 2_000_000
 TOO_LARGE = f"larger than {MAX_FILE_BYTES // 1_000_000} MB"
-MINIFIED = "minified"
+TOO_DEEP = "nested too deeply"
 
 _MINIFIED_BYTES = 20_000
 _MINIFIED_LINE = 1_000
+_MAX_INDENTS = 200
 
 
 def skip_reason(data: bytes) -> str:
@@ -15,5 +18,14 @@ def skip_reason(data: bytes) -> str:
         return "binary, or UTF-16: save it as UTF-8"
     if len(data) > _MINIFIED_BYTES:
         lines = max(data.count(b"\n"), data.count(b"\r")) + 1
-        return MINIFIED if len(data) / lines > _MINIFIED_LINE else ""
-    return ""
+        # A long line that is mostly one string is an embedded asset in ordinary code.
+        if len(data) / lines > _MINIFIED_LINE and data.count(b"(") > len(data) / 200:
+            return "minified"
+    return TOO_DEEP if has_too_many_indents(data) else ""
+
+
+def has_too_many_indents(data: bytes) -> bool:
+    """Grammars that track indentation crash on some hundreds of levels."""
+    if b" " * _MAX_INDENTS not in data and b"\t" * (_MAX_INDENTS // 8) not in data:
+        return False
+    return len(set(re.findall(rb"[\r\n][ \t]*", data))) > _MAX_INDENTS

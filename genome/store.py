@@ -9,6 +9,7 @@ import sqlite3
 import sys
 import threading
 import time
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
@@ -136,7 +137,7 @@ class Store:
     def find(self, key: str) -> bytes | None:
         with self._database() as database:
             row = database.execute("SELECT data FROM blobs WHERE key = ?", (key,)).fetchone()
-            return row[0] if row else None
+            return _unsealed(row[0]) if row else None
 
     def blob(self, key: str) -> bytes:
         data = self.find(key)
@@ -148,7 +149,7 @@ class Store:
     def keep(self, key: str, value: Any) -> None:
         """Store a derived value, such as ranks, until it is old."""
         with self._database() as database:
-            row = (key, time.time(), marshal.dumps(value))
+            row = (key, time.time(), _sealed(marshal.dumps(value)))
             database.execute("REPLACE INTO blobs VALUES (?, ?, ?)", row)
 
     def recall(self, key: str) -> Any:
@@ -164,7 +165,9 @@ class Store:
         (version,) = database.execute("PRAGMA data_version").fetchone()
         if version != self._data_version:
             rows = database.execute("SELECT path, data FROM entries")
-            self._stored = {decode(path): Entry._make(marshal.loads(data)) for path, data in rows}
+            self._stored = {
+                decode(path): Entry._make(marshal.loads(_unsealed(data))) for path, data in rows
+            }
             self._data_version = version
         return self._stored
 
@@ -181,8 +184,9 @@ class Store:
             retired = [(now, key) for key in old - new] + [
                 (None, key) for key in new - blobs.keys()
             ]
+            sealed = ((key, _sealed(data)) for key, data in blobs.items())
             rows = [(encode(path), _packed(entry)) for path, entry in changed.items()]
-            database.executemany("REPLACE INTO blobs VALUES (?, NULL, ?)", blobs.items())
+            database.executemany("REPLACE INTO blobs VALUES (?, NULL, ?)", sealed)
             database.executemany("UPDATE blobs SET retired = ? WHERE key = ?", retired)
             database.execute("DELETE FROM blobs WHERE retired < ?", (now - _KEEP_RETIRED_SECONDS,))
             database.executemany("DELETE FROM entries WHERE path = ?", [(encode(p),) for p in gone])
@@ -193,7 +197,19 @@ class Store:
 
 def _packed(entry: Entry) -> bytes:
     fields: Any = tuple(entry)
-    return marshal.dumps(fields)
+    return _sealed(marshal.dumps(fields))
+
+
+def _sealed(data: bytes) -> bytes:
+    """With a checksum: SQLite does not notice damage inside a value."""
+    return zlib.crc32(data).to_bytes(4) + data
+
+
+def _unsealed(sealed: bytes) -> bytes:
+    data = sealed[4:]
+    if zlib.crc32(data).to_bytes(4) != sealed[:4]:
+        raise ValueError("a checksum does not match")
+    return data
 
 
 def _keys(entries: Iterable[Entry]) -> set[str]:

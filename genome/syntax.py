@@ -13,10 +13,12 @@ from tree_sitter import Node
 
 from empryo.genome.languages import language_of
 from empryo.genome.languages.profile import Language
+from empryo.genome.limits import has_too_many_indents
 from empryo.genome.source import Source
 
 Match = dict[str, list[Node]]
 
+_MAX_DEPTH = 6500
 _SLOTS = frozenset({"name", "receiver", "callee", "value", "body", "parameters", "module"})
 _QUOTED = re.compile(r"""["'`]|<.*\w.*>$""")
 _LONE_CARRIAGE_RETURN = re.compile(rb"\r(?!\n)")
@@ -42,11 +44,23 @@ class Syntax:
         # The grammars end lines at "\n" only. The swap keeps every offset.
         data = _LONE_CARRIAGE_RETURN.sub(b"\n", source.data)
         data = language.mask(data) if language.mask else data
+        data = b"" if has_too_many_indents(data) else data
         parser = tree_sitter.Parser(_grammar(language.grammar))
         self.root = parser.parse(data).root_node
         if self.root.has_error and (repaired := self.family.repair(data)) != data:
             attempt = parser.parse(repaired).root_node
             self.root = attempt if _damage(attempt) < _damage(self.root) else self.root
+
+    def is_too_deep(self) -> bool:
+        """A query's time grows with the square of a tree's depth."""
+        level = [self.root]
+        for left in range(_MAX_DEPTH, 0, -1):
+            level = [
+                each for node in level for each in node.children if each.descendant_count > left
+            ]
+            if not level:
+                return False
+        return True
 
     @cached_property
     def _by_pattern(self) -> list[list[Match]]:

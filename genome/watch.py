@@ -1,7 +1,7 @@
 """Tell, without reading the disk, that nothing in a project has changed."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Set
 
 from empryo.genome.project import Project
 from empryo.genome.scan import Listing
@@ -14,7 +14,7 @@ class Watch:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._folders: set[str] = set()
-        self._events: Generator[object, None, None] | None = None
+        self._events: Generator[Set[tuple[object, str]], None, None] | None = None
         self._quiet_until = 0.0
 
     def is_quiet(self, listing: Listing) -> bool:
@@ -37,10 +37,14 @@ class Watch:
                 force_polling=False,
             )
         try:
-            has_events = self._events is None or bool(next(self._events))
+            events = next(self._events) if self._events else None
         except (OSError, RuntimeError, StopIteration):
             # The system is out of watches, or a folder has gone. Scanning is slower, and as right.
-            self._events, has_events = None, True
+            self._events = events = None
+        root = f"{self._project.root}/"
+        if any(f"{path}/".removeprefix(root) in self._folders for _, path in events or ()):
+            self.close()  # A folder that was made again, as by a checkout, has lost its watch.
+        has_events = events is None or bool(events)
         now = time.monotonic()
         if was_watching and not has_events and now < self._quiet_until and listing.rules_hold():
             return True

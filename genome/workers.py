@@ -8,13 +8,14 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from empryo.genome.facts import Facts
 from empryo.genome.graph import Genome
 from empryo.genome.languages import language_of
+from empryo.genome.limits import TOO_DEEP
 from empryo.genome.modules.packages import package_of
 from empryo.genome.snapshot import Snapshot
 from empryo.genome.source import Source, digest, encode
@@ -88,7 +89,8 @@ class Workers(ExitStack):
             # Spawned, because forking a process that has threads can deadlock.
             self._pool = ProcessPoolExecutor(self._count, get_context("spawn"), _begin)
             self.callback(self._pool.shutdown, cancel_futures=True)
-        return self._pool.map(work, items, chunksize=chunk)
+        with _interrupts_held():
+            return self._pool.map(work, items, chunksize=chunk)
 
 
 def entry_for(path: str, facts: Facts) -> Entry:
@@ -102,6 +104,16 @@ def entry_for(path: str, facts: Facts) -> Entry:
         hints=facts.hints,
         imports=dict.fromkeys(facts.imports, ""),
     )
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Processes started meanwhile inherit this, so Ctrl-C cannot catch one half started."""
+    with ExitStack() as stack:
+        if hasattr(signal, "pthread_sigmask"):
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
 
 
 def _begin() -> None:
@@ -123,7 +135,10 @@ def _extract(source: Source) -> tuple[bytes, Entry]:
 
     language = language_of(source.path)
     assert language
-    facts = Reader(Syntax(source, language)).facts()
+    syntax = Syntax(source, language)
+    if syntax.is_too_deep():
+        return b"", Entry((), TOO_DEEP)
+    facts = Reader(syntax).facts()
     return facts.pack(), entry_for(source.path, facts)
 
 

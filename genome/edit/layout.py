@@ -65,6 +65,9 @@ def fit(code: bytes, syntax: Syntax, indent: bytes, frame: Frame = NO_FRAME) -> 
     steps = set(_steps(statements, syntax.family))
     # Only an even indentation can be rescaled without changing what belongs to which block.
     step = steps.pop() if len(steps) == 1 else unit
+    openers = (line for line in statements if _opens_block(line, syntax.family))
+    if any((len(margin(line)) - len(base)) % len(step) for line in openers):
+        step = unit
     if base == indent and step == unit:
         return b"\n".join(lines)
 
@@ -95,12 +98,15 @@ def _is_code(line: bytes, family: Family) -> bool:
     return bool(line.strip()) and not line.lstrip().startswith(marks)
 
 
+def _opens_block(line: bytes, family: Family) -> bool:
+    return bool(re.search(rb"\{\s*(//.*)?$" if family.braces else rb":\s*(#.*)?$", line))
+
+
 def _steps(lines: list[bytes], family: Family) -> Iterator[bytes]:
     """By how much each block is indented from the line that opens it."""
-    opener = b"{" if family.braces else b":"
     for line, following in pairwise(line for line in lines if _is_code(line, family)):
         outer, inner = margin(line), margin(following)
-        if line.rstrip().endswith(opener) and inner.startswith(outer) and inner != outer:
+        if _opens_block(line, family) and inner.startswith(outer) and inner != outer:
             yield inner[len(outer) :]
 
 

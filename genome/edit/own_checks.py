@@ -3,6 +3,7 @@
 import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from empryo.genome.data_files import syntax_error
@@ -18,6 +19,7 @@ from empryo.genome.resolve.values import MISSING
 from empryo.genome.source import Source, encode
 from empryo.genome.syntax import Syntax
 
+_UNPARSED = "This does not parse. If it is valid, the grammar has a gap, and --force applies it."
 _NAME_AT = {"name": 1, "member": 2, "within": 3}
 """Where each form of term holds the name that it spells."""
 
@@ -36,7 +38,13 @@ def new_syntax_errors(changes: ChangeSet, paths: Collection[str]) -> Iterator[Di
             if len(errors) > known.total():
                 fresh = next((node for node in errors if now.text(node) not in known), errors[-1])
                 line = now.source.line_of(fresh.start_byte)
-                yield Diagnostic(path, line, "This does not parse.", "syntax", "tree-sitter")
+                error = Diagnostic(path, line, _UNPARSED, "syntax", "tree-sitter")
+                # A grammar that already stumbles in this file, as on C's macros, proves little.
+                yield (
+                    replace(error, severity="warning")
+                    if known and not language.family.frames
+                    else error
+                )
 
 
 def new_compile_errors(changes: ChangeSet) -> Iterator[Diagnostic]:
@@ -67,7 +75,7 @@ def new_duplicates(changes: ChangeSet) -> Iterator[Diagnostic]:
 def _redefinitions(syntax: Syntax) -> dict[str, list[int]]:
     """In the same block as the first. A decorated function may be kept by its decorator."""
     seen: set[tuple[object, str]] = set()
-    lines = defaultdict(list)
+    lines: dict[str, list[int]] = defaultdict(list)
     for each in Reader(syntax).definitions:
         key = (each.statement.parent, each.qualified)
         if each.body and each.text != "_" and each.scope.kind != "function" and not each.decorators:

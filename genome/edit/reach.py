@@ -12,7 +12,7 @@ from empryo.genome.errors import BadInput
 from empryo.genome.graph import Genome
 from empryo.genome.languages import families_in, family_of, is_source, language_of
 from empryo.genome.languages.profile import is_script
-from empryo.genome.limits import MAX_FILE_BYTES, MINIFIED
+from empryo.genome.limits import MAX_FILE_BYTES
 from empryo.genome.modules.base import ANYTHING, EVERYONE
 from empryo.genome.snapshot import Snapshot
 from empryo.genome.source import encode
@@ -48,10 +48,9 @@ def reach(before: Genome, after: Genome, changes: ChangeSet) -> Reach:
                 continue
             for used in (*entry.imports.values(), *entry.uses):
                 importers[used].add(path)
-            is_opaque = entry.skipped and entry.skipped != MINIFIED
             for key in (
                 (ANYTHING,)
-                if is_opaque
+                if entry.skipped
                 else genome.modules(path).needs(path, entry.imports, entry.hints)
             ):
                 needed_by[key].add(path)

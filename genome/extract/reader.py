@@ -171,6 +171,6 @@ class Reader:
         spans = (match["exported"][0].byte_range for match in syntax.matches("exported"))
         is_exported = Nesting(((*span, True) for span in spans), False).at
         for definition in names.definitions:
-            if definition.scope is self._scopes.top and is_exported(definition.name.start_byte):
+            if definition.scope.owner == "" and is_exported(definition.name.start_byte):
                 exports[definition.qualified] = ("symbol", definition.qualified)
         return exports

@@ -77,6 +77,7 @@ class Scopes:
                 body=slot(match, "body"),
                 type=slot(match, "type"),
                 last=slot(match, "extent"),
+                owner="" if "exported" in match and kind == "object" else None,
             )
             for kind, node, match in syntax.variants("scope")
         ]
@@ -110,13 +111,18 @@ class Scopes:
     def opened_by(self, node: Node | None) -> Scope | None:
         return self._by_range.get(node.byte_range) if node else None
 
-    def lookup(self, name: str, offset: int, *, as_type: bool = False) -> Binding | None:
+    def lookup(
+        self, name: str, offset: int, *, as_type: bool = False, as_method: bool = False
+    ) -> Binding | None:
         """The binding of `name` as seen from `offset`, unless it is the file's own."""
         scope = self.at(offset)
         innermost = True
         while scope.parent:
             binding = scope.bindings.get(name)
-            if binding and offset >= binding.visible_from and not (as_type and binding.is_data):
+            unfit = binding and (
+                (as_type and binding.is_data) or (as_method and not binding.is_reference)
+            )
+            if binding and offset >= binding.visible_from and not unfit:
                 hidden_member = self._bare_members and scope.kind == "class" and not innermost
                 if not (hidden_member and binding.visible_from):
                     return binding

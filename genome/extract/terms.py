@@ -30,6 +30,8 @@ class Terms:
         self._values: dict[Span, Term] = {}
         self._text = syntax.text
         self.typenames = {match["typename"][0].start_byte for match in syntax.matches("typename")}
+        calls = syntax.matches("call") if syntax.family.methods_apart else ()
+        self._methods = {match["callee"][0].start_byte for match in calls}
         self._bases = {
             m["context.inherit"][0].start_byte for m in syntax.matches("context.inherit")
         }
@@ -56,7 +58,9 @@ class Terms:
         """What a name stands for at `offset`, and whether using it is an edge."""
         scopes = self._scopes
         if name in scopes.local_names and (
-            binding := scopes.lookup(name, offset, as_type=offset in self.typenames)
+            binding := scopes.lookup(
+                name, offset, as_type=offset in self.typenames, as_method=offset in self._methods
+            )
         ):
             return binding.term or self.bound(binding), binding.is_reference
         if name in self._family.selves and (term := self.enclosing_class(name, offset)):

@@ -10,7 +10,7 @@ _MACROS = re.compile(
     # Other directives are left alone, so that these macros keep their own definitions.
     rb"|(?P<kept>^[ \t]*#(?:.*\\\r?\n)*.*)"
     rb"|(?P<leading>^[ \t]*[A-Z][A-Z0-9_]*_(?:API|EXPORT|EXTERN|INLINE|PUBLIC)\b(?=\s+\w))"
-    rb"|(?<=class |truct )[A-Z][A-Z0-9]*_[A-Z0-9_]+(?= +(?!final\b)\w+(?: final)?\s*[:{])"
+    rb"|(?<=class |truct )[A-Z][A-Z0-9_]{2,}(?= +(?!final\b)\w+(?: final)?\s*[:{])"
     rb"|\b(?=[A-Z_])(?:[A-Z_]*(?:GUARDED_BY|LOCKS_REQUIRED|LOCKS_EXCLUDED|LOCK_FUNCTION)"
     rb"|NS_(?:ASSUME_NONNULL|SWIFT|DESIGNATED|UNAVAILABLE|AVAILABLE|DEPRECATED|REQUIRES)[A-Z_]*"
     rb"|[A-Z_]*API_(?:(?:UN)?AVAILABLE|DEPRECATED)|__(?:BEGIN|END)_DECLS|Q_OBJECT)\b"

@@ -8,8 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from empryo.genome.languages.profile import Family, Import, Language
-from empryo.genome.source import decode
+from empryo.genome.languages.profile import Family, Import, Language, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -29,7 +28,7 @@ def _items(node: Node) -> list[Node]:
 def _word(node: Node) -> str:
     """A symbol's or a keyword's name."""
     name = node.child_by_field_name("name")
-    return decode(name.text or b"") if name else ""
+    return text_of(name) if name else ""
 
 
 def _head(node: Node | None) -> str:
@@ -69,7 +68,7 @@ def _library(form: Node, loader: str, prefix: str) -> Iterator[tuple[Import, boo
             if _word(value) == "all":
                 yield Import(module, bind="*"), False
             for name in filter(None, (each.child_by_field_name("name") for each in _items(value))):
-                yield Import(module, [name], decode(name.text or b"")), False
+                yield Import(module, [name], text_of(name)), False
 
 
 @lru_cache(maxsize=1)
@@ -100,7 +99,7 @@ def _read(node: Node) -> Iterator[Import]:
         yield from (each for each, is_alias in _required(node) if not is_alias)
     elif node.type == "sym_ns":
         # No local hides an alias, so each qualified name binds its own, in a scope of its own.
-        root, alias = node, decode(node.text or b"")
+        root, alias = node, text_of(node)
         while parent := root.parent:
             root = parent
         yield Import(_aliases(root).get(alias, alias), bind=alias)

@@ -8,8 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from empryo.genome.languages import c, objc
-from empryo.genome.languages.profile import Import, Language
-from empryo.genome.source import decode
+from empryo.genome.languages.profile import Import, Language, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -41,7 +40,7 @@ def _read_using(declaration: Node) -> Iterator[Import]:
         names += rest[0].children_by_field_name("scope")
         rest = rest[0].children_by_field_name("name")
     if names and rest:
-        yield Import(None, [*names, rest[0]], decode(rest[0].text or b""))
+        yield Import(None, [*names, rest[0]], text_of(rest[0]))
 
 
 FAMILY = replace(

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from empryo.genome.languages.java import import_path, segments_of, text_of
-from empryo.genome.languages.profile import Family, Import, Language
+from empryo.genome.languages.java import import_path, segments_of
+from empryo.genome.languages.profile import Family, Import, Language, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -6,29 +6,24 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from empryo.genome.languages.profile import Family, Import, Language
-from empryo.genome.source import decode
+from empryo.genome.languages.profile import Family, Import, Language, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 
-def _text(node: Node) -> str:
-    return decode(node.text or b"")
-
-
 def _read_alias(arguments: Node) -> Iterator[Import]:
     module, *options = arguments.named_children
     pairs = (pair.named_children for each in options for pair in each.named_children)
-    name = next((pair[-1] for pair in pairs if pair and _text(pair[0]).strip() == "as:"), module)
+    name = next((pair[-1] for pair in pairs if pair and text_of(pair[0]).strip() == "as:"), module)
     if module.type == "alias":
-        yield Import(None, [module], _text(name).rpartition(".")[2])
+        yield Import(None, [module], text_of(name).rpartition(".")[2])
     elif module.type == "dot":
         left, *_, right = module.named_children
-        prefix = _text(left).replace("__MODULE__", "".join(_modules_around(module))[:-1]) + "."
+        prefix = text_of(left).replace("__MODULE__", "".join(_modules_around(module))[:-1]) + "."
         for each in right.named_children if right.type == "tuple" else [right]:
             if each.type == "alias":
-                short = _text(each if name is module else name).rpartition(".")[2]
+                short = text_of(each if name is module else name).rpartition(".")[2]
                 yield Import(None, [each], short, prefix)
 
 
@@ -38,7 +33,7 @@ def _modules_around(node: Node) -> list[str]:
     while parent := node.parent:
         node, parts = parent, parent.named_children
         if node.type == "call" and len(parts) > 1 and parts[0].text == b"defmodule":
-            names.insert(0, _text(parts[1]) + ".")
+            names.insert(0, text_of(parts[1]) + ".")
     return names
 
 

@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from empryo.genome.languages.profile import Family, Import, Language
-from empryo.genome.source import decode
+from empryo.genome.languages.profile import Family, Import, Language, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -16,7 +15,7 @@ _NOT_IN_PACKAGE_NAME = re.compile(r"[./]v\d+$|(?<=/)go-|[-.]go$")
 
 
 def _read_import(spec: Node) -> Iterator[Import]:
-    *aliases, path = (decode(n.text or b"") for n in spec.named_children if n.type != "comment")
+    *aliases, path = (text_of(n) for n in spec.named_children if n.type != "comment")
     path = path.strip('"`')
     name = aliases[0] if aliases else _NOT_IN_PACKAGE_NAME.sub("", path).rpartition("/")[2]
     yield Import(path, bind={".": "*", "_": ""}.get(name, name.replace("-", "")))

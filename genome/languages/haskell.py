@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from empryo.genome.languages.profile import Family, Import, Language
+from empryo.genome.languages.profile import Family, Import, Language, text_of
 from empryo.genome.source import decode
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def _read_import(statement: Node) -> Iterator[Import]:
     module, alias, names = map(statement.child_by_field_name, ("module", "alias", "names"))
     if module is None:
         return
-    specifier = decode(module.text or b"")
+    specifier = text_of(module)
     # A qualifier is written with its dot, which keeps it apart from a type of the same name.
     yield Import(specifier, bind=decode((alias or module).text or b"") + ".")
     words = {child.type for child in statement.children}
@@ -36,7 +36,7 @@ def _read_import(statement: Node) -> Iterator[Import]:
     for name in _listed(names) if names else ():
         if name.type != "all_names":
             binds = is_open and "hiding" not in words
-            yield Import(specifier, [name], decode(name.text or b"") if binds else "")
+            yield Import(specifier, [name], text_of(name) if binds else "")
         elif is_open:
             # Only the other file can tell which names `T(..)` stands for.
             yield Import(specifier, bind="*")

@@ -6,15 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from empryo.genome.languages.profile import Family, Import, Language
-from empryo.genome.source import decode
+from empryo.genome.languages.profile import Family, Import, Language, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
-
-
-def text_of(node: Node) -> str:
-    return decode(node.text or b"")
 
 
 def import_path(segments: Sequence[Node], bind: str = "") -> Import:
@@ -54,6 +49,7 @@ BUILTIN_MEMBERS = """add addAll append apply build builder charAt clear close co
 
 FAMILY = Family(
     name="java",
+    methods_apart=True,
     visibility="declared",
     world="jvm",
     roots=True,

@@ -6,18 +6,13 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from empryo.genome.languages.profile import Family, Import, Language
-from empryo.genome.source import decode
+from empryo.genome.languages.profile import Family, Import, Language, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 FOLDER, SOURCES, PACKAGE, TESTS = INCLUDERS = ("<folder>", "<sources>", "<package>", "<tests>")
 """An included file sees the names of its includer, so it imports these without saying so."""
-
-
-def _text(node: Node) -> str:
-    return decode(node.text or b"")
 
 
 def _path(node: Node) -> list[Node]:
@@ -28,16 +23,16 @@ def _path(node: Node) -> list[Node]:
 
 def _import(module: Node, *names: Node, bind: str = "") -> Import:
     path = [part for node in (module, *names) for part in _path(node)]
-    bind = bind or _text(path[-1])
-    if _text(module).startswith("."):
+    bind = bind or text_of(path[-1])
+    if text_of(module).startswith("."):
         return Import(None, path, bind)
-    return Import(_text(path[0]), path[1:], bind)
+    return Import(text_of(path[0]), path[1:], bind)
 
 
 def _named(node: Node, *source: Node) -> Import:
     if node.type == "import_alias":
         name, *_, alias = node.named_children
-        return _import(*source, name, bind=_text(_path(alias)[-1]))
+        return _import(*source, name, bind=text_of(_path(alias)[-1]))
     return _import(*source, node)
 
 
@@ -74,7 +69,7 @@ def _read(node: Node) -> Iterator[Import]:
         yield from _read_import(node)
     else:
         # A local comes from no module: it hides other names, and leads nowhere.
-        yield from (Import("", bind=_text(name)) for name in _header_names(node))
+        yield from (Import("", bind=text_of(name)) for name in _header_names(node))
 
 
 def _read_import(statement: Node) -> Iterator[Import]:

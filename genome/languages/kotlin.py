@@ -16,7 +16,7 @@ def _read_import(node: Node) -> Iterator[Import]:
     parts = {child.type: child for child in node.named_children}
     bind = "*" if "wildcard_import" in parts else ""
     if alias := parts.get("import_alias"):
-        bind = java.text_of(alias.children[-1])
+        bind = text_of(alias.children[-1])
     if "identifier" in parts and (segments := parts["identifier"].named_children):
         yield java.import_path(segments, bind)
 

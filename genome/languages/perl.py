@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from empryo.genome.languages.masks import blank, nests_too_deeply
-from empryo.genome.languages.profile import Family, Import, Language
-from empryo.genome.source import decode
+from empryo.genome.languages.profile import Family, Import, Language, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -70,13 +69,13 @@ def _packages_as_blocks(data: bytes) -> bytes:
 
 def _read_import(statement: Node) -> Iterator[Import]:
     module, *arguments = statement.named_children
-    name = decode(module.text or b"")
+    name = text_of(module)
     words = list(_words(arguments))
     if name in ("parent", "base"):
-        yield from (Import(decode(word.text or b"")) for word in words)
+        yield from (Import(text_of(word)) for word in words)
     elif not name.islower():  # Pragmas are in lower case.
         yield Import(name)
-        yield from (Import(None, (module, word), decode(word.text or b"")) for word in words)
+        yield from (Import(None, (module, word), text_of(word)) for word in words)
         if not arguments:
             yield Import(None, (module,), "*")
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from empryo.genome.source import decode
+
 if TYPE_CHECKING:
     from tree_sitter import Node
 
@@ -59,6 +61,8 @@ class Family:
     """Words that stand for the enclosing class."""
     extension_methods: bool = False
     """A top-level method that a file can name may be called on any value."""
+    methods_apart: bool = False
+    """A variable never hides a method of its name."""
     constructors: frozenset[str] = frozenset()
     """Members that a call of their class runs. One named after its class needs no entry."""
     identifier: re.Pattern[str] = re.compile(r"[^\W\d]\w*")
@@ -91,6 +95,8 @@ class Family:
 
     # Tests
     tests: re.Pattern[str] = NOTHING
+    inline_tests: re.Pattern[str] = NOTHING
+    """Qualified names of tests that stand in an ordinary source file."""
     fixture_file: str | None = None
     """The file in which a folder's tests find their fixtures."""
 
@@ -127,6 +133,10 @@ class Language:
     """Blanks out what the grammar should not see, keeping every offset and line."""
     dialect: Callable[[bytes], Language | None] = lambda data: None
     """Another language that a file with this suffix turns out to be written in."""
+
+
+def text_of(node: Node | None) -> str:
+    return decode(node.text or b"") if node else ""
 
 
 def is_script(path: str, read: Callable[[], bytes], interpreter: bytes = b"") -> bool:

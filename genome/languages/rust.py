@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from empryo.genome.languages.profile import Family, Import, Language
-from empryo.genome.source import decode
+from empryo.genome.languages.profile import Family, Import, Language, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -20,24 +19,20 @@ AT_PATH = "path:"
 _PATH_ATTRIBUTE = re.compile(r'#\[\s*path\s*=\s*"([^"]+)"')
 
 
-def _text(node: Node | None) -> str:
-    return decode(node.text or b"") if node else ""
-
-
 def _inline_modules(node: Node) -> list[str]:
     """The names of those around `node`, outermost first."""
     names: list[str] = []
     while node.parent:
         node = node.parent
         if node.type == "mod_item":
-            names.insert(0, _text(node.child_by_field_name("name")))
+            names.insert(0, text_of(node.child_by_field_name("name")))
     return names
 
 
 def _file_module(item: Node) -> Import:
-    name, before = _text(item.child_by_field_name("name")), item.prev_sibling
+    name, before = text_of(item.child_by_field_name("name")), item.prev_sibling
     while before and before.type in ("attribute_item", "line_comment"):
-        if path := _PATH_ATTRIBUTE.match(_text(before)):
+        if path := _PATH_ATTRIBUTE.match(text_of(before)):
             return Import(AT_PATH + path[1], bind=name)
         before = before.prev_sibling
     return Import(CHILD + "/".join((*_inline_modules(item), name)), bind=name)
@@ -69,7 +64,7 @@ def _leaves(declaration: Node) -> Iterator[tuple[list[Node], str]]:
             alias = tree.child_by_field_name("alias")
             path = path if alias else [*prefix, *_segments(tree)]
             path = path[:-1] if len(path) > 1 and path[-1].type == "self" else path
-            yield path, _text(alias or path[-1])
+            yield path, text_of(alias or path[-1])
 
 
 def _used(declaration: Node) -> Iterator[Import]:
@@ -83,7 +78,7 @@ def _used(declaration: Node) -> Iterator[Import]:
             levels = start.count("super") - len(_inline_modules(declaration))
             if levels > 0 or (levels == 0 and names):
                 yield Import("/".join(["super"] * levels) or "self", names, bind)
-        elif len(names) > 1 and _text(names[0]) == bind:
+        elif len(names) > 1 and text_of(names[0]) == bind:
             # In `use parse::parse`, the first name cannot mean what is being bound.
             yield Import(bind, names[1:], bind)
         else:
@@ -96,7 +91,7 @@ def _read_import(node: Node) -> Iterator[Import]:
     elif node.type == "mod_item":
         yield _file_module(node)
     elif node.type == "extern_crate_declaration":
-        name, alias = (_text(node.child_by_field_name(part)) for part in ("name", "alias"))
+        name, alias = (text_of(node.child_by_field_name(part)) for part in ("name", "alias"))
         yield Import(name, bind=alias or name)
     else:
         # The body of an inline module, in which `super` is this file.
@@ -125,6 +120,7 @@ FAMILY = Family(
     decorators=frozenset({"attribute_item"}),
     pragma=re.compile(rb"^/[/*]!|(?i:copyright|licen[cs]e)"),
     tests=re.compile(r"(^|/)tests/|(^|/|_)tests?\.rs$"),
+    inline_tests=re.compile(r"(^|\.)tests?\."),
     settings=re.compile(r"(^|/)Cargo\.toml$"),
 )
 

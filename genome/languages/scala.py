@@ -32,16 +32,16 @@ def _select(path: list[Node], selector: Node) -> Iterator[Import]:
     if selector.type == "namespace_wildcard":
         names, bind = path, "*"
     elif name and alias:
-        names, bind = [*path, name], "" if alias.type == "wildcard" else java.text_of(alias)
+        names, bind = [*path, name], "" if alias.type == "wildcard" else text_of(alias)
     elif selector.type in ("identifier", "operator_identifier"):
-        names, bind = [*path, selector], java.text_of(selector)
+        names, bind = [*path, selector], text_of(selector)
     else:
         return
     # A path starts from any name in scope, unless that is the very name that it binds.
-    first = java.text_of(names[0]) if names else ""
+    first = text_of(names[0]) if names else ""
     if first in ("_root_", bind) and len(names) > 1:
         names = names[1:] if first == "_root_" else names
-        yield Import(java.text_of(names[0]), names[1:], bind)
+        yield Import(text_of(names[0]), names[1:], bind)
     else:
         yield Import(None, names, bind)
 

@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from empryo.genome.languages.profile import Family, Import, Language
-from empryo.genome.source import decode
+from empryo.genome.languages.profile import Family, Import, Language, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -23,11 +22,11 @@ def _read_import(declaration: Node) -> Iterator[Import]:
     name, *_, value = (node for node in declaration.named_children if not node.is_extra)
     first, *rest = value.named_children[0].named_children
     members = [node for link in rest for node in link.children_by_field_name("field_access")]
-    bind = decode(name.text or b"")
+    bind = text_of(name)
     if first.type == "IDENTIFIER":
         yield Import(None, [first, *members], bind)
     else:
-        yield Import(decode(rest[0].text or b"").strip('(")'), members, bind)
+        yield Import(text_of(rest[0]).strip('(")'), members, bind)
 
 
 def _without_destructuring(data: bytes) -> bytes:

@@ -83,7 +83,10 @@ class Evaluator:
         elif form == "many":
             yield ("many", self.evaluate(path, term[1]), "")
         else:
-            for value in self.contents(self.evaluate(path, term[1])):
+            values = self.evaluate(path, term[1])
+            # Where a field and a method share a name, a call means the method.
+            methods = [v for v in values if form == "call" and "method" in self.memory.kinds(v)]
+            for value in methods or self.contents(values):
                 yield from self._apply(term, value)
 
     def _signatures(self, values: Values) -> Iterator[tuple[str, tuple[Term, ...]]]:
@@ -118,7 +121,7 @@ class Evaluator:
             if value[0] not in NAMED:
                 yield FOREIGN if value is MISSING else value
         elif kinds & CALLABLE_KINDS:
-            yield from self.memory.recall(self._held, *value[1:])
+            yield from self.memory.recall(self._returned, *value[1:])
         elif value[0] == "super":
             yield value
         elif value[0] == "module":
@@ -136,7 +139,7 @@ class Evaluator:
         found: list[Value] = []
         for value in values:
             if value[0] == "fixture":
-                held = self.contents(self.memory.recall(self._held, *value[1:]))
+                held = self.contents(self.memory.recall(self._returned, *value[1:]))
                 found += [each for v in held for each in (v[1] if v[0] == "many" else (v,))]
             elif value[0] in NAMED:
                 found += self.memory.recall(self._contents, *value[1:])
@@ -154,9 +157,16 @@ class Evaluator:
             yield from self.contents(self.memory.recall(self._held, path, qualified))[:MAX_VALUES]
 
     def _held(self, path: str, qualified: str) -> Iterator[Value]:
+        return self._values_of(path, qualified, called=False)
+
+    def _returned(self, path: str, qualified: str) -> Iterator[Value]:
+        return self._values_of(path, qualified, called=True)
+
+    def _values_of(self, path: str, qualified: str, *, called: bool) -> Iterator[Value]:
         facts = self.memory.facts(path)
         for symbol in facts.by_name.get(qualified, ()) if facts else ():
-            yield from self.evaluate(path, symbol.value)
+            if (symbol.kind in CALLABLE_KINDS) == called:
+                yield from self.evaluate(path, symbol.value)
 
     def member(self, receivers: Values, name: str) -> Values:
         found: list[Value] = []

@@ -1,8 +1,10 @@
 """The real program, as a script would call it."""
 
 import json
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -204,3 +206,11 @@ def test_exact_references_come_from_the_language_server(empryo, write, isolated)
     }
     (isolated / "config.toml").write_text("languages.python.servers = []")
     assert empryo("refs", "Cart.total", "--exact", status=2)["error"]["code"] == "no_server"
+
+
+def test_damage_inside_the_index_is_noticed_and_repaired(empryo, isolated):
+    expected = empryo("refs", "Cart.total")
+    (file,) = isolated.rglob("genome-*.sqlite")
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute("UPDATE blobs SET data = zeroblob(length(data)) WHERE retired IS NULL")
+    assert empryo("refs", "Cart.total") == expected

@@ -384,3 +384,8 @@ async def test_a_caller_saved_during_the_check_is_judged_too(write, monkeypatch)
     outcome = await engine.editing.apply({"ops": [text("m.py", "f()", "f(a)")]})
     await engine.close()
     assert (outcome.applied, errors(outcome)) == (False, [("late.py", 2)])
+
+
+async def test_a_file_that_the_genome_skips_is_still_checked(edit):
+    files = {"lib.py": PYTHON["lib.py"], "min.py": "import lib\nlib.f(1)\n" + "str();" * 6000}
+    assert errors(await edit(files, PYTHON_BREAK)) == [("min.py", 2)]

@@ -1,5 +1,6 @@
 import os
 import random
+import shutil
 import subprocess
 
 import pytest
@@ -307,3 +308,35 @@ def test_a_worker_that_dies_costs_one_file(write, monkeypatch):
 def test_nesting_that_would_crash_a_grammar(write):
     root = write({"deep.pl": "qq{@{[" * 1500 + "]}}" * 1500, "a.pl": "sub f {}\n"})
     assert [symbol.target for symbol in genome_of(root).find("f")] == ["a.pl::f"]
+
+
+def test_deep_files_are_skipped_and_an_embedded_asset_is_not(write):
+    indented = "".join(" " * n + "if x:\n" for n in range(600)) + " " * 600 + 'y = "a"\n'
+    files = {
+        "a.py": indented.encode(),
+        "b.ts": "a" + "\n.b()" * 20_000,
+        "c.py": f"D = '{'x' * 30_000}'",
+    }
+    summary = genome_of(write(files)).summary()
+    assert summary.skipped == dict.fromkeys(["a.py", "b.ts"], "nested too deeply")
+
+
+def test_a_folder_that_is_made_again_is_still_watched(write, root):
+    index = Index(Project(write({"sub/a.py": ""})))
+
+    def files_become(*expected):
+        looks = (index.current({}, watched=True).files for _ in range(2000))
+        return list(expected) in looks and all(next(looks) for _ in range(20))
+
+    assert files_become("sub/a.py")
+    shutil.rmtree(root / "sub")
+    write({"sub/b.py": ""})
+    assert files_become("sub/b.py")
+    write({"sub/c.py": ""})
+    assert files_become("sub/b.py", "sub/c.py")
+    index.close()
+
+
+def test_tests_inside_a_source_file_count(write):
+    root = write({"src/lib.rs": "fn f() {}\nmod tests {\n use super::*;\n fn it() { f() }\n}\n"})
+    assert impact_of_target(genome_of(root), "f")[1].tests == ["src/lib.rs"]

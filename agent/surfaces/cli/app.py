@@ -4,12 +4,15 @@ import gc
 import io
 import os
 import sys
+from contextlib import suppress
+from functools import partial
 from importlib import import_module
 
 from empryo.agent.surfaces.cli.arguments import parse
 from empryo.agent.surfaces.cli.invocation import Common, print_json
 from empryo.agent.surfaces.terminal import say
 from empryo.genome.errors import EmpryoError
+from empryo.genome.store import DamagedCache
 
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
@@ -22,9 +25,13 @@ def execute(arguments: list[str]) -> int:
         if parsed is None:
             return 0
         options = vars(parsed)
-        module = import_module(f"{__package__}.{options.pop('module')}")
-        command = getattr(module, options.pop("function"))
-        return int(command(Common(options.pop("json"), options.pop("cwd")), **options) or 0)
+        module = options.pop("module")
+        function = getattr(import_module(f"{__package__}.{module}"), options.pop("function"))
+        command = partial(function, Common(options.pop("json"), options.pop("cwd")), **options)
+        if module == "reading":
+            with suppress(DamagedCache):  # It is discarded by then, so a second run rebuilds it.
+                return int(command() or 0)
+        return int(command() or 0)
     except EmpryoError as error:
         return _report(arguments, error, error.exit_status)
     except KeyboardInterrupt:

@@ -10,7 +10,7 @@ from empryo.genome.errors import BadInput
 from empryo.genome.wording import counted, listed
 
 _LABELS = {"none": "dim", "low": "green", "medium": "yellow", "high": "red"}
-_SHOWN = 15
+_SHOWN = 8
 
 
 def index(common: Common) -> None:

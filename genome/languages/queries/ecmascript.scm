@@ -25,6 +25,10 @@
 
 (class body: (_) @body) @scope.class
 (object) @scope.object
+(assignment_expression
+  left: (member_expression) @_exports
+  right: (object) @scope.object @exported
+  (#eq? @_exports "module.exports"))
 [(statement_block) (for_statement) (for_in_statement) (catch_clause) (switch_body)] @scope.block
 
 ; Local names
