@@ -8,13 +8,13 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from lsprotocol import types
-from measuring import PROGRAMS, fresh_home, median_time, row, sample, timed
+from measuring import PROGRAMS, fresh_home, row, sample, timed
 from pygls.lsp.client import LanguageClient
 from tree_sitter_language_pack import get_parser
 
@@ -102,9 +102,9 @@ async def hover_times(root: Path, genome: Genome, symbols: Sequence[Symbol]) -> 
 def save_times(root: Path, engine: Engine, symbols: Sequence[Symbol], line: str) -> list[float]:
     """From a save until the references of a symbol in that file are known again."""
     times = []
-    for number, symbol in enumerate(symbols):
+    for symbol in symbols:
         with (root / symbol.path).open("a") as file:
-            file.write(line.format(number))
+            file.write(line.format(time.time_ns()))
         times.append(timed(lambda symbol=symbol: engine.genome().references(symbol)))
     return times
 
@@ -122,17 +122,31 @@ def main() -> None:
         genome = engine.genome()
         symbols, popular = sample(genome, KINDS, 40, 1, ""), hubs(genome, 10)
 
-        parse = median_time(partial(bare_parse, root, genome.files), 3)
-        print(f"{len(genome.files)} files; bare parse on one core: {parse:.2f} s")
-        seconds, megabytes = sorted(cold_index(root) for _ in range(3))[1]
-        row(f"cold index ({megabytes:.0f} MB)", seconds, parse, "parse")
-        for name, chosen in (("refs, whole process", symbols[:9]), ("refs of a hub", popular[:5])):
-            row(
-                name,
-                statistics.median(timed(partial(empryo, root, "refs", s.target)) for s in chosen),
-                parse,
-                "parse",
-            )
+        def beside_parse(name: str, measure: Callable[[], float], rounds: int) -> float:
+            """In turns, since a shared machine changes speed. Prints the median round."""
+            pairs = [
+                (timed(partial(bare_parse, root, genome.files)), measure()) for _ in range(rounds)
+            ]
+            parse, seconds = sorted(pairs, key=lambda pair: pair[1] / pair[0])[rounds // 2]
+            row(name, seconds, parse, "parse")
+            return seconds
+
+        def cold() -> float:
+            colds.append(cold_index(root))
+            return colds[-1][0]
+
+        def refs(chosen: Sequence[Symbol]) -> float:
+            return statistics.median(timed(partial(empryo, root, "refs", s.target)) for s in chosen)
+
+        def saves(line: str) -> float:
+            return statistics.median(save_times(root, engine, symbols[:15], line))
+
+        colds: list[tuple[float, float]] = []
+        seconds = beside_parse(f"cold index of {len(genome.files)} files", cold, 5)
+        megabytes = max(peak for _, peak in colds)
+        print(f"peak memory over all processes: {megabytes:.0f} MB")
+        beside_parse("refs, whole process", partial(refs, symbols[:9]), 3)
+        beside_parse("refs of a hub", partial(refs, popular[:5]), 3)
 
         everything = [*symbols, *popular]
         search = partial(subprocess.run, cwd=root, stdout=subprocess.DEVNULL)
@@ -143,16 +157,8 @@ def main() -> None:
         row("hover, median", statistics.median(hovers), grep, "git grep")
         row("hover, median of the hubs alone", statistics.median(hovers[40:]), grep, "git grep")
 
-        for name, line in (
-            ("a saved file", "\n"),
-            ("a saved file with a new name", "\nfunction_{0} = {0}\n"),
-        ):
-            row(
-                name,
-                statistics.median(save_times(root, engine, symbols[:15], line)),
-                parse,
-                "parse",
-            )
+        beside_parse("a saved file", partial(saves, "\n"), 3)
+        beside_parse("a saved file with a new name", partial(saves, "\nadded_{0} = 1\n"), 3)
 
         if options.scale:
             for copy in range(options.scale):

@@ -90,12 +90,11 @@ def _matches(genome: Genome, target: str) -> list[Symbol]:
     """At least one symbol."""
     if not target.strip():
         raise BadInput("bad_target", f"The target is empty. {_FORMS}")
-    if "::" in target and (
-        found := _by_name(genome, target) or _by_name(genome, target.replace("::", "."))
-        if "." not in target and "/" not in target
-        else []
-    ):
-        return found
+    if "::" in target and not re.search("[./]", target):
+        # With no path in it, this is a name as Perl, Rust or C++ would write it.
+        for name in (target, target.replace("::", ".")):
+            if found := _by_name(genome, name):
+                return found
     if "::" in target:
         # A path may hold `::`, and so may a name.
         splits = [(target[: at.start()], target[at.end() :]) for at in re.finditer("::", target)]

@@ -42,7 +42,7 @@ class Index:
     def _current(self, overlays: Overlays, progress: Progress | None, watched: bool) -> Genome:
         disk = self._disk
         if disk is None or disk.store.discarded:
-            store = Store(self._project.state("cache"))
+            store = Store.in_folder(self._project.state("cache"))
             self._listing, self._overlaid = Listing(*store.recall("listing") or ()), None
             disk = self._refreshed(
                 Genome(Snapshot(self._project, {}), store, store.manifest()), progress

@@ -29,6 +29,7 @@ CREATE TABLE IF NOT EXISTS blobs (key TEXT PRIMARY KEY, retired REAL, data BLOB 
 CREATE INDEX IF NOT EXISTS by_retirement ON blobs (retired) WHERE retired IS NOT NULL;
 CREATE TABLE IF NOT EXISTS entries (path BLOB PRIMARY KEY, data BLOB NOT NULL);
 """
+_KEEP = "INSERT INTO blobs VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET data = excluded.data"
 
 
 class Entry(NamedTuple):
@@ -82,19 +83,24 @@ def _version() -> str:
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
-        self._file = folder / f"genome-{_version()}.sqlite"
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self._kept: set[str] = set()
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
         self._stored: Mapping[str, Entry] = {}
         self._data_version = -1
         self.discarded = False
 
+    @classmethod
+    def in_folder(cls, folder: Path) -> "Store":
+        return cls(folder / f"genome-{_version()}.sqlite")
+
     def _connect(self) -> sqlite3.Connection:
-        self._file.parent.mkdir(parents=True, exist_ok=True)
-        if not self._file.exists():
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        if not self.file.exists():
             self._create()
-        connection = sqlite3.connect(self._file, timeout=60, check_same_thread=False)
+        connection = sqlite3.connect(self.file, timeout=60, check_same_thread=False)
         connection.executescript(_SCHEMA)
         return connection
 
@@ -102,17 +108,17 @@ class Store:
         from filelock import FileLock
 
         # Switching to WAL does not wait for other connections, so it is done aside, and once.
-        with FileLock(self._file.with_name("genome.lock")):
-            if self._file.exists():
+        with FileLock(self.file.with_name("genome.lock")):
+            if self.file.exists():
                 return
-            for old in self._file.parent.glob("genome-*"):
+            for old in self.file.parent.glob("genome-*"):
                 stale = time.time() - old.stat().st_mtime > _KEEP_RETIRED_SECONDS
-                if stale or old.name.startswith(self._file.name):
+                if stale or old.name.startswith(self.file.name):
                     old.unlink(missing_ok=True)
-            draft = sqlite3.connect(self._file.with_suffix(".sqlite-new"))
+            draft = sqlite3.connect(self.file.with_suffix(".sqlite-new"))
             draft.executescript("PRAGMA journal_mode = WAL;" + _SCHEMA)
             draft.close()
-            self._file.with_suffix(".sqlite-new").replace(self._file)
+            self.file.with_suffix(".sqlite-new").replace(self.file)
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
@@ -122,7 +128,7 @@ class Store:
                 with self._connection:
                     yield self._connection
             except (OSError, sqlite3.OperationalError) as error:
-                raise cannot_use(self._file, error) from error
+                raise cannot_use(self.file, error) from error
             except (sqlite3.DatabaseError, KeyError, ValueError, EOFError, TypeError) as error:
                 self.discard()
                 raise DamagedCache(error) from error
@@ -132,7 +138,7 @@ class Store:
             if self._connection:
                 self._connection.close()
             self._connection, self.discarded = None, True
-            self._file.unlink(missing_ok=True)
+            self.file.unlink(missing_ok=True)
 
     def find(self, key: str) -> bytes | None:
         with self._database() as database:
@@ -148,9 +154,14 @@ class Store:
 
     def keep(self, key: str, value: Any) -> None:
         """Store a derived value, such as ranks, until it is old."""
+        self.keep_blobs({key: marshal.dumps(value)})
+
+    def keep_blobs(self, blobs: Mapping[str, bytes]) -> None:
+        """They are dropped when they are old, unless `save` claims them first."""
+        rows = ((key, time.time(), _sealed(data)) for key, data in blobs.items())
         with self._database() as database:
-            row = (key, time.time(), _sealed(marshal.dumps(value)))
-            database.execute("REPLACE INTO blobs VALUES (?, ?, ?)", row)
+            database.executemany(_KEEP, rows)
+            self._kept = set(blobs)
 
     def recall(self, key: str) -> Any:
         with self._database():
@@ -179,6 +190,8 @@ class Store:
             stored, version, self._data_version = self._manifest(database), self._data_version, -1
             changed = {path: entry for path, entry in entries.items() if stored.get(path) != entry}
             gone = stored.keys() - entries.keys()
+            blobs = {key: blobs[key] for key in blobs.keys() - self._kept}
+            self._kept = set()
             old = _keys(stored[path] for path in gone | (changed.keys() & stored.keys()))
             new = _keys(changed.values())
             retired = [(now, key) for key in old - new] + [

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from empryo.genome.facts import Facts
@@ -78,7 +79,9 @@ class Workers(ExitStack):
         shares = [paths[start : start + size] for start in range(0, len(paths), size)]
         snapshot = genome.snapshot
         bare = Snapshot(snapshot.project, snapshot.disk, snapshot.overlays)
-        work = partial(_link_apart, bare, dict(genome.entries), dict(genome.unsaved))
+        # Through the store, each worker loads only the facts that it needs.
+        genome.store.keep_blobs(genome.unsaved)
+        work = partial(_link_apart, bare, genome.store.file, dict(genome.entries))
         return (each for share in self._map(work, shares, chunk=1) for each in share)
 
     def _map(self, work: Callable[[T], R], items: Sequence[T], chunk: int) -> Iterator[R]:
@@ -165,7 +168,6 @@ def _link(genome: Genome, paths: Sequence[str]) -> Iterator[tuple[bytes, Entry]]
 
 
 def _link_apart(
-    snapshot: Snapshot, entries: dict[str, Entry], unsaved: dict[str, bytes], paths: Sequence[str]
+    snapshot: Snapshot, store: Path, entries: dict[str, Entry], paths: Sequence[str]
 ) -> list[tuple[bytes, Entry]]:
-    store = Store(snapshot.project.state("cache"))
-    return list(_link(Genome(snapshot, store, entries, unsaved), paths))
+    return list(_link(Genome(snapshot, Store(store), entries), paths))
