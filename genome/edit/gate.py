@@ -126,7 +126,7 @@ def _conclude(
     for own in (
         own_checks.new_compile_errors(changes),
         own_checks.new_syntax_errors(changes, unseen),
-        own_checks.new_duplicates(changes),
+        own_checks.new_duplicates(after, changes),
         own_checks.lost_files(before, after, changes, unseen),
         own_checks.lost_symbols(before, after, changes, unseen),
     ):

@@ -57,11 +57,12 @@ def new_compile_errors(changes: ChangeSet) -> Iterator[Diagnostic]:
             yield Diagnostic(path, found[0], f"This does not parse: {found[1]}", "syntax", "genome")
 
 
-def new_duplicates(changes: ChangeSet) -> Iterator[Diagnostic]:
+def new_duplicates(after: Genome, changes: ChangeSet) -> Iterator[Diagnostic]:
     """Where a second definition silently replaces the first, checkers see nothing wrong."""
     for path, change in changes.files.items():
         language = language_of(path)
-        if language and language.family.redefines and change.after:
+        repeats = any(each.ordinal for each in after.symbols(path)) if language else False
+        if language and language.family.redefines and repeats:
             old, now = (
                 _redefinitions(Syntax(Source(path, data or b""), language))
                 for data in (change.before, change.after)
