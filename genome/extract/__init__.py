@@ -1,1 +1,1 @@
-"""Read one file into `Facts`. Nothing here names a language: queries and profiles do that."""
+"""Read one file into `Facts`. What differs between languages belongs in queries and profiles."""
