@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from empryo.genome.impact import Impact, Key
+from empryo.genome.facts import Key
+from empryo.genome.impact import Impact
 from empryo.genome.languages import is_test
 
 

@@ -42,6 +42,9 @@ UseKind = Literal["call", "value", "type", "import", "inherit", "decorator", "ov
 Use = tuple[int, int, UseKind]
 """The start and end of a name, and what is done with it."""
 
+Key = tuple[str, str]
+"""A path and a qualified name; with no name, the file's code outside any symbol."""
+
 Manner = Literal["named", "indirect", "likely"]
 """`named` spells the symbol's own name. `indirect` surely means it, as an alias or a constructor
 call does. `likely` is a good guess."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from empryo.genome.address import as_file, locate_entity, source_file
-from empryo.genome.facts import Symbol
+from empryo.genome.facts import Key, Symbol
 from empryo.genome.graph import Genome
 from empryo.genome.history import Partner, history
 from empryo.genome.languages import family_of, is_test
@@ -17,9 +17,6 @@ HIGH_SCORE = 10
 _WEIGHT_BY_DISTANCE = (1, 0.5, 0.25)
 _TEST_WEIGHT = 0.25
 _PARTNERS = 10
-
-Key = tuple[str, str]
-"""A path and a qualified name; with no name, the file's code outside any symbol."""
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,8 @@ class Syntax:
         # The grammars end lines at "\n" only. The swap keeps every offset.
         data = _LONE_CARRIAGE_RETURN.sub(b"\n", source.data)
         data = language.mask(data) if language.mask else data
+        self.masked = data
+        """The file with what its language hides from the grammar blanked out."""
         data = b"" if has_too_many_indents(data) else data
         parser = tree_sitter.Parser(_grammar(language.grammar))
         self.root = parser.parse(data).root_node

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 
+from empryo.genome.facts import Key
 from empryo.genome.graph import Genome
 from empryo.genome.resolve.evaluate import Evaluator
 from empryo.genome.resolve.values import FOREIGN, Value
-
-Key = tuple[str, str]
-"""A path and a qualified name."""
 
 _STUBS = ((".py", ".pyi"), (".js", ".d.ts"), (".mjs", ".d.mts"), (".cjs", ".d.cts"))
 

@@ -69,11 +69,11 @@ def _holding(genome: Genome, word: re.Pattern[bytes]) -> Iterator[Source]:
 def _occurrences(source: Source, word: re.Pattern[bytes]) -> Iterator[tuple[int, Node | None]]:
     """Each with its node, if it is in code that the grammar reads."""
     language = language_of(source.path)
-    root = Syntax(source, language).root if language else None
-    seen = language.mask(source.data) if language and language.mask else source.data
+    syntax = Syntax(source, language) if language else None
     for found in word.finditer(source.data):
-        is_read = seen.startswith(found[0], found.start())
-        node = root.descendant_for_byte_range(*found.span()) if root and is_read else None
+        node = None
+        if syntax and syntax.masked.startswith(found[0], found.start()):
+            node = syntax.root.descendant_for_byte_range(*found.span())
         yield found.start(), node if node and (not node.child_count or node.type in _TEXT) else None
 
 

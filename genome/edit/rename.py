@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from empryo.genome.edit.changeset import ChangeSet, Renamed
-from empryo.genome.edit.kin import Key, Kin
+from empryo.genome.edit.kin import Kin
 from empryo.genome.edit.staging import Splice, Staging, encoded_for
 from empryo.genome.errors import BadInput
-from empryo.genome.facts import Symbol
+from empryo.genome.facts import Key, Symbol
 from empryo.genome.graph import Genome
 from empryo.genome.languages import family_of, language_of
 from empryo.genome.source import Source
@@ -59,13 +59,8 @@ def rename(staging: Staging, symbol: Symbol, name: str, from_checker: Iterable[L
     _require_free(before, group, places, old, name, member)
     for path, qualified in sorted(kin.namesakes(group, name)):
         raise _taken(name, f"by {path}::{qualified}")
-    for path in () if member else sorted(places):
-        if kin.is_rebound(path, old, group):
-            raise BadInput(
-                "not_applicable",
-                f"{path} binds {old} to more than one thing, as in an import with a fallback. "
-                "Rename it there with replace_text.",
-            )
+    if not member:
+        _require_bound_once(kin, group, places, old)
 
     for path, kinds in places.items():
         source = staging.snapshot.source(path)
@@ -73,10 +68,12 @@ def rename(staging: Staging, symbol: Symbol, name: str, from_checker: Iterable[L
     after = staging.genome
     renamed = {(path, qualified.removesuffix(old) + name) for path, qualified in group}
     _require_same_meaning(before, after, group, renamed, name, member)
-    caution = (
-        f"{symbol.parent} has a base outside the project. If {old} or {name} is a member of that "
-        "base, the rename changes what is overridden."
-    ) * (member and kin.has_foreign_base(group))
+    caution = ""
+    if member and kin.has_foreign_base(group):
+        caution = (
+            f"{symbol.parent} has a base outside the project. If {old} or {name} is a member of "
+            "that base, the rename changes what is overridden."
+        )
     paths = frozenset(path for path, _ in group)
     record = Renamed(old, name, member, symbol.kind == "field", paths, caution)
     staging.record(ChangeSet(renames=(record,)))
@@ -125,6 +122,16 @@ def _require_free(
         facts = genome.facts(path)
         if facts and any(old in table and name in table for table in (facts.names, facts.exports)):
             raise _taken(name, f"in {path}")
+
+
+def _require_bound_once(kin: Kin, group: set[Key], paths: Iterable[str], name: str) -> None:
+    for path in sorted(paths):
+        if kin.is_rebound(path, name, group):
+            raise BadInput(
+                "not_applicable",
+                f"{path} binds {name} to more than one thing, as in an import with a fallback. "
+                "Rename it there with replace_text.",
+            )
 
 
 def _require_same_meaning(
