@@ -47,6 +47,22 @@ class Doubt(NamedTuple):
     name: str
 
 
+class Undecided(NamedTuple):
+    """Records a line that may be a use, and that only the user can settle."""
+
+    path: str
+    line: int
+    reason: str
+    text: str
+    """The line's code."""
+    operation: int
+    """The index in the batch of the operation whose `uses` settles it."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}"
+
+
 @dataclass(frozen=True)
 class ChangeSet:
     """Holds the changed files of a batch, and what the gate and the user should know about them."""
@@ -61,6 +77,8 @@ class ChangeSet:
     undecorated: frozenset[tuple[str, str]] = frozenset()
     """The path and qualified name of each symbol whose decorators were taken away on purpose."""
     doubts: tuple[Doubt, ...] = ()
+    undecided: tuple[Undecided, ...] = ()
+    """With any of these, `files` holds only the part that is settled, and the gate refuses it."""
 
     def __bool__(self) -> bool:
         return bool(self.files)
@@ -87,6 +105,7 @@ class ChangeSet:
             self.notes + later.notes,
             self.undecorated | later.undecorated,
             self.doubts + later.doubts,
+            self.undecided + later.undecided,
         )
 
     def inverse(self) -> "ChangeSet":

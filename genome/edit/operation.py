@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from empryo.genome.base.errors import BadInput
 from empryo.genome.edit.transaction import Transaction
+from empryo.genome.edit.undecided import Uses
 from empryo.genome.languages import SOURCE, language_of
 from empryo.genome.languages.syntax_table import languages_with
 
@@ -29,11 +30,12 @@ Group = Literal[
 Needs = str | list[str]
 """An operation's languages, or a field that their syntax tables have; see `languages_with`."""
 
-_LAST_ARGUMENTS = {"export": 1, "expect": 2}
+_LAST_ARGUMENTS = {"export": 1, "uses": 2, "expect": 3}
 _COMMON_ARGUMENTS = {
     "target": "A symbol: path::Class.method, path:line, or a name that only one symbol has.",
     "expect": "The digest from show. If the symbol has changed since, the batch is refused.",
     "path": "A file, relative to the project's root.",
+    "uses": 'Which undecided places are uses: "all", "none", or a list of "path:line".',
     "code": "Source text, at any indentation and with any line ending.",
 }
 
@@ -106,3 +108,9 @@ class Operation(BaseModel):
 
     def apply(self, transaction: Transaction) -> None:
         raise NotImplementedError
+
+
+class Deciding(Operation):
+    """Is an operation that may meet places which only the user can settle."""
+
+    uses: Uses | None = None

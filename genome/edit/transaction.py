@@ -9,6 +9,7 @@ from empryo.genome.base.limits import skip_reason
 from empryo.genome.base.source import Source, encode
 from empryo.genome.edit.changeset import Change, ChangeSet
 from empryo.genome.edit.checker import Checkers
+from empryo.genome.edit.undecided import Decisions
 from empryo.genome.extract.extractor import extractor_of
 from empryo.genome.extract.facts import Symbol
 from empryo.genome.files.snapshot import Snapshot
@@ -31,6 +32,8 @@ class Transaction:
         self.timeout = timeout
         self.changes = ChangeSet()
         self.snapshot = genome.snapshot
+        self.decisions = Decisions(genome.snapshot)
+        """The user's answers for the operation that is running."""
         self._genome = genome
         self._pending: dict[str, bytes | None] = {}
         self._outlines: dict[str, Outline] = {}

@@ -65,6 +65,8 @@ async def _check(
     strict: bool,
     ignore: Sequence[str],
 ) -> Outcome:
+    if changes.undecided:
+        return Outcome.of_undecided(changes)
     errors, suspects = await asyncio.to_thread(syntax_errors, changes)
     if errors := [error for error in errors if not is_ignored(error.path, ignore)]:
         return _unparsable(changes, errors)

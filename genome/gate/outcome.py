@@ -10,6 +10,12 @@ from empryo.genome.edit.checker import Diagnostic
 
 Verdict = Literal["passed", "failed", "unchecked", "inconclusive"]
 
+UNDECIDED_USE = "undecided-use"
+_HOW_TO_DECIDE = (
+    'Nothing was changed. Repeat the operation with `uses`: "all", "none", or the list of '
+    '"path:line" places that are uses.'
+)
+
 UNRESOLVED_IMPORTS = "unresolved imports"
 """The topic of the advice to install the project's dependencies."""
 
@@ -45,6 +51,16 @@ class Outcome:
     advice: Mapping[str, str] = field(default_factory=dict)
     """The parts of `notes` that are about the project's set-up and not this change, by topic."""
 
+    @classmethod
+    def of_undecided(cls, changes: ChangeSet) -> Self:
+        """Return the refusal of a batch that waits for a decision. No checker is asked."""
+        errors = tuple(
+            Diagnostic(use.path, use.line, f"{use.reason} `{use.text}`", UNDECIDED_USE, "genome")
+            for use in changes.undecided
+        )
+        notes = (_HOW_TO_DECIDE, *changes.notes)
+        return cls(changes, "failed", accepted=False, new_errors=errors, notes=notes)
+
     @property
     def checkers(self) -> tuple[str, ...]:
         return tuple(sorted({checked.checker for checked in self.checked}))
@@ -59,6 +75,8 @@ class Outcome:
         if self.verdict == "failed":
             diagnostics = self.new_errors or self.new_warnings
             noun = "new error" if self.new_errors else "new warning"
+            if any(error.code == UNDECIDED_USE for error in self.new_errors):
+                noun = "undecided use"
             files = counted(len({diagnostic.path for diagnostic in diagnostics}), "file")
             return f"failed: {counted(len(diagnostics), noun)} in {files}"
         if self.verdict == "inconclusive":

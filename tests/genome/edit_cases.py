@@ -6,6 +6,7 @@
 --- > path           a file after; one that is not listed must stay as it was
 --- deleted          paths that are gone after, one per line
 --- error            in place of files after: the code, and on a second line part of the message
+--- undecided        in place of files after: the undecided places, as `path:line`, one per line
 --- servers          empty: run with the real language servers, on the clean files only
 --- also             of `tsx js vue svelte astro`: run a copy with each `.ts` file made one of these
 """
@@ -28,6 +29,7 @@ class Case:
     after: dict
     error: str
     message: str
+    undecided: list
     needs_servers: bool
     is_copy: bool
 
@@ -64,6 +66,7 @@ def _case(title, sections, *, is_copy=False):
         | dict.fromkeys(sections.get("deleted", "").splitlines()),
         error=error,
         message=message,
+        undecided=sections.get("undecided", "").splitlines(),
         needs_servers="servers" in sections,
         is_copy=is_copy,
     )

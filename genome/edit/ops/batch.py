@@ -12,9 +12,10 @@ from empryo.genome.base.errors import BadInput, BadOperation
 from empryo.genome.base.limits import MAX_FILE_BYTES, MAX_TARGET
 from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.edit.checker import Checkers
-from empryo.genome.edit.operation import Operation
+from empryo.genome.edit.operation import Deciding, Operation
 from empryo.genome.edit.ops.catalog import operation_named
 from empryo.genome.edit.transaction import Transaction
+from empryo.genome.edit.undecided import Decisions
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import language_of
 
@@ -46,7 +47,11 @@ async def apply_batch(
     transaction = Transaction(genome, checkers, timeout)
     for index, operation in enumerate(parse_batch(batch)):
         with _blaming(index):
+            uses = operation.uses if isinstance(operation, Deciding) else None
+            transaction.decisions = Decisions(transaction.snapshot, index, uses)
             await operation.run(transaction)
+            if undecided := transaction.decisions.undecided(transaction.snapshot):
+                transaction.record(ChangeSet(undecided=undecided))
     return transaction.changes
 
 

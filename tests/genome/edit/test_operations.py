@@ -27,13 +27,17 @@ async def check(case, genome, way, checkers):
         assert refusal.value.code == case.error, refusal.value.message
         assert case.message in refusal.value.message
         return
+    changes = await apply_batch(genome, batch, checkers, 60)
+    assert [use.place for use in changes.undecided] == case.undecided
+    if case.undecided:
+        return
     expected = {
         path: None
         if text is None
         else SAVED[way if case.is_resaved(path, way) else "clean"](text.encode())
         for path, text in case.after.items()
     }
-    assert readable((await apply_batch(genome, batch, checkers, 60)).overlays) == readable(expected)
+    assert readable(changes.overlays) == readable(expected)
 
 
 def readable(files):
