@@ -31,7 +31,7 @@ def readable_genome(engine: Engine, overlays: Overlays, permitted: Collection[st
     check = partial(_check_read, genome.snapshot, permitted)
     # Closed data reads as empty, so that imports of it still resolve. Closed code is left out.
     closed = {
-        path: None if path in genome.entries else b""
+        path: None if path in genome.code_entries else b""
         for path in filter(is_secret, genome.snapshot.paths)
     }
     # An editor's unsaved text of an ignored file is no more readable than the file.

@@ -11,6 +11,8 @@ from empryo.genome.base.intervals import Nesting
 from empryo.genome.base.source import encode
 from empryo.genome.extract.definitions import decorator_names, find_definitions, origins_of
 from empryo.genome.extract.facts import UNKNOWN, Term, Use, UseKind
+from empryo.genome.extract.rules.code import Code
+from empryo.genome.extract.rules.interpreter import Interpreter
 from empryo.genome.extract.terms import DOTTED_NAME, Scope, Scopes, Terms
 from empryo.genome.languages import is_test
 from empryo.genome.languages.profile import Import
@@ -42,6 +44,7 @@ class Names:
 
     def bind_all(self) -> Self:
         """Bind the remaining names, which finding the definitions does not need."""
+        self.terms.result = self.rules.result
         self._bind_definitions()
         self._bind_locals()
         self._bind_parts()
@@ -53,6 +56,12 @@ class Names:
         for match in self.syntax.matches("load"):
             self.module(match["module"][0])
         return self
+
+    @cached_property
+    def rules(self) -> Interpreter:
+        code = Code(self.syntax, self.scopes, self.terms, self.definitions, self.uses)
+        stars = (match["module"][0] for match in self.syntax.matches("star") if "module" in match)
+        return Interpreter(code, {*self.specifiers, *map(self.syntax.specifier, stars)})
 
     def module(self, node: Node) -> Term:
         specifier = self.syntax.specifier(node)

@@ -12,7 +12,7 @@ from empryo.genome.base.intervals import Nesting
 from empryo.genome.base.source import Source
 from empryo.genome.extract.bindings import Names, read_uses
 from empryo.genome.extract.definitions import Definition
-from empryo.genome.extract.facts import UNKNOWN, Extension, Facts, Symbol, Term, as_symbol
+from empryo.genome.extract.facts import UNKNOWN, Extension, Facts, Symbol, Term, as_symbol, roots_in
 from empryo.genome.extract.terms import Scope
 from empryo.genome.syntax.cache import is_cached, parse
 from empryo.genome.syntax.tree import ParsedFile, per_file
@@ -61,17 +61,21 @@ class Extractor:
         top = {name: names.terms.bound(binding) for name, binding in bindings.items()}
         exports = self._exports(top)
         read_uses(names)
+        rules = names.rules
+        rules.run()
         public = tuple(syntax.text(match["public"][0]) for match in syntax.matches("public"))
         packages = sorted(syntax.matches("package"), key=lambda m: m["package"][0].start_byte)
         packages[1:] = takewhile(lambda match: "chained" in match, packages[1:])
         return Facts(
-            symbols=symbols,
+            symbols=(*symbols, *rules.symbols),
             package=".".join(syntax.specifier(match["package"][0]) for match in packages),
             names=top,
             exports=exports,
             stars=tuple(names.stars),
             public=public or None,
-            extends=self._extensions(),
+            extends=rules.extends | self._extensions(),
+            marks=dict(rules.marks),
+            roots=roots_in((*names.uses, *(s.value for s in (*symbols, *rules.symbols)))),
             imports=tuple(sorted(names.specifiers)),
             hints=self._hints(public),
             partial=syntax.root.has_error,

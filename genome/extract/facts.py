@@ -1,7 +1,7 @@
 """What one file says about itself, read without looking at any other file."""
 
 import marshal
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from typing import Any, Literal, NamedTuple
@@ -17,11 +17,14 @@ Term = tuple[Any, ...]
 | `("name", n)`              | the file's top-level name `n`                         |
 | `("symbol", qualified)`    | a definition in this file                             |
 | `("module", specifier)`    | an imported module                                    |
+| `("path", family, n)`      | the module `n`, named in a string and not imported    |
 | `("fixture", n)`           | what a test runner passes for the parameter `n`       |
 | `("member", term, n)`      | `term.n`                                              |
 | `("within", qualified, term, n, as_type)` | that type's member `n`, else `term` |
 | `("keyword", term, n)`     | `n` in `term(n=...)`                                  |
 | `("alias", term)`          | `term`, reached under a name that is not its own      |
+| `("maybe", term)`          | `term`, if the name means anything at all             |
+| `("deriving", term, origins)` | `term`, if its class derives from one of these     |
 | `("call", term)`           | `term(...)`                                           |
 | `("instance", term)`       | a value of the type `term`                            |
 | `("super", qualified)`     | `super` inside that class                             |
@@ -38,7 +41,15 @@ Term = tuple[Any, ...]
 UNKNOWN: Term = ("unknown",)
 LITERAL: Term = ("literal",)
 
-UseKind = Literal["call", "value", "type", "import", "inherit", "decorator", "override"]
+UseKind = Literal[
+    "call", "value", "type", "import", "inherit", "decorator", "override", "string", "label", "doc"
+]
+BY_NAME = frozenset({"string", "label", "doc"})
+"""The kinds of use that are not code, but a name in a string, in markup or in a longer name.
+
+The program needs a `string` to resolve. A `label` spells the name where nothing is known to look it
+up, and a `doc` is in documentation. Their files need not be source.
+"""
 Use = tuple[int, int, UseKind]
 """The start and end of a name, and what is done with it."""
 
@@ -63,6 +74,50 @@ _TIGHTER = {"( ": "(", ", )": ")", " )": ")", "< ": "<", ", >": ">"}
 
 Extension = tuple[Term, tuple[Term, ...]]
 """A type that a file adds members to, and the bases that it adds."""
+
+Mark = tuple[str, str, str, str, str]
+"""That something outside the code uses a symbol: its role, the reason, a pattern that its name must
+match, the origins of the bases that its class must have, and a detail. See `rules.Outside`."""
+
+_MAX_STEPS = 20
+
+
+def member_of(term: Term, name: str) -> Term:
+    return ("member", term, name)
+
+
+def origin_of(term: Term, meaning: Callable[[Term], Term | None]) -> str:
+    """Return a term's dotted name by its file's imports, such as `fastapi.FastAPI().get`.
+
+    `meaning` gives the term of a `name` or `symbol`, or `None` for a built-in.
+    """
+    tail = ""
+    for _ in range(_MAX_STEPS):
+        form = term[0]
+        if form == "module":
+            return f"{term[1]}{tail}"
+        if form in ("name", "symbol"):
+            meant = meaning(term)
+            if meant is None:
+                return f"builtins.{term[1]}{tail}"
+            term = meant
+        elif form in ("member", "call", "instance", "alias", "either"):
+            step = "" if form in ("alias", "either") else "()"
+            tail, term = (f".{term[2]}" if form == "member" else step) + tail, term[1]
+        else:
+            break
+    return ""
+
+
+def roots_in(terms: Iterable[Term]) -> tuple[str, ...]:
+    """Return `family:name` for each module that these terms name by a `path`."""
+    roots = set()
+    for term in terms:
+        while len(term) > 1 and type(term[1]) is tuple:
+            term = term[1]
+        if term[0] == "path":
+            roots.add(f"{term[1]}:{term[2]}")
+    return tuple(sorted(roots))
 
 
 class Symbol(NamedTuple):
@@ -143,7 +198,11 @@ class Facts:
     """The names that a star import takes, where the file lists them."""
     extends: Mapping[str, Extension]
     """By the qualified name under which the added members stand in this file."""
+    marks: Mapping[str, tuple[Mark, ...]]
+    """By qualified name."""
     imports: tuple[str, ...]
+    roots: tuple[str, ...]
+    """The modules that it names without importing them, as `roots_in` gives them."""
     hints: tuple[str, ...]
     """What else a checker might load for this file, in its language's own notation."""
     partial: bool
@@ -174,6 +233,16 @@ class Facts:
             grouped.setdefault(symbol.parent, set()).add(symbol.name)
         return grouped
 
+    def origin(self, term: Term) -> str:
+        """Return the dotted name of one of its terms, as `origin_of` does."""
+
+        def meaning(named: Term) -> Term | None:
+            if named[0] == "name":
+                return self.names.get(named[1])
+            return next((symbol.value for symbol in self.by_name.get(named[1], ())), UNKNOWN)
+
+        return origin_of(term, meaning)
+
     def owners(self) -> Nesting[Symbol | None]:
         """The innermost symbol around each offset."""
         return Nesting(((s.start, s.end, s) for s in self.symbols if not s.implicit), None)
@@ -190,13 +259,13 @@ class Facts:
         return digest(marshal.dumps((symbols, self._tables()), 2))
 
     def _tables(self) -> Term:
-        return (self.package, self.names, self.exports, self.stars, self.public, self.extends)
+        names = (self.package, self.names, self.exports, self.stars, self.public)
+        return (*names, self.extends, self.marks)
 
     def pack(self) -> bytes:
         symbols = list(map(tuple, self.symbols))
-        return marshal.dumps(
-            (symbols, *self._tables(), self.imports, self.hints, self.partial, self.packed_uses)
-        )
+        rest = (self.imports, self.roots, self.hints, self.partial, self.packed_uses)
+        return marshal.dumps((symbols, *self._tables(), *rest))
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Facts":

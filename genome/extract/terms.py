@@ -29,6 +29,7 @@ _SHORT = 100
 _LONGEST_NAME = 256
 _ON_ONE_TERM = frozenset(
     {"member", "keyword", "alias", "call", "instance", "many", "element", "passed", "parameter"}
+    | {"maybe", "deriving"}
 )
 _ON_SEVERAL = frozenset({"either", "callable", "within"})
 
@@ -149,6 +150,8 @@ class Terms:
         self._depth = 0
         self._values: dict[Span, Term] = {}
         self._chars = syntax.chars
+        self.result: Callable[[Match], Term | None] = lambda call: None
+        """Gives the value of a call that a framework's rule describes."""
         self.locals_seen: set[Span] = set()
         """Names that were found to be plain locals, which spares looking them up again."""
         self.typenames = {match["typename"][0].start_byte for match in syntax.matches("typename")}
@@ -273,7 +276,7 @@ class Terms:
                 term = ("member", self.value(match["receiver"][0]), text)
             elif form == "call":
                 term = self.value(match["callee"][0])
-                term = term if term is UNKNOWN else ("call", term)
+                term = self.result(match) or (term if term is UNKNOWN else ("call", term))
             else:
                 term = self._rare(span, form, match)
         elif (kind := node.type) in self._family.literals:

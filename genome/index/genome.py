@@ -13,7 +13,14 @@ from empryo.genome.base.source import Source
 from empryo.genome.extract.facts import TYPE_KINDS, Facts, Links, Site, Symbol, UseKind
 from empryo.genome.files.snapshot import Snapshot
 from empryo.genome.index.store import Entry, Store
-from empryo.genome.languages import document_of, family_of, is_test, language_of
+from empryo.genome.languages import (
+    Family,
+    document_of,
+    families_in,
+    family_of,
+    is_test,
+    language_of,
+)
 from empryo.genome.resolve.modules.base import BaseModules, modules_for
 from empryo.genome.resolve.modules.packages import Packages
 
@@ -92,16 +99,31 @@ class Genome:
 
     def has_same_code(self, earlier: "Genome") -> bool:
         """Return whether the source files and their settings are the same as in `earlier`."""
-        return self.entries.keys() == earlier.entries.keys() and all(
+        return self.code_entries.keys() == earlier.code_entries.keys() and all(
             entry.facts_key == earlier.entries[path].facts_key
             and (entry.facts_key or not self.snapshot.rewritten_since(earlier.snapshot, path))
-            for path, entry in self.entries.items()
+            for path, entry in self.code_entries.items()
         )
+
+    @cached_property
+    def code_entries(self) -> Mapping[str, Entry]:
+        """The entries of source files and their settings, without files that only refer to code."""
+        searches = [family.settings.search for family in families_in(self.entries)]
+        return {
+            path: entry
+            for path, entry in self.entries.items()
+            if entry.facts_key or language_of(path) or any(search(path) for search in searches)
+        }
 
     @cached_property
     def files(self) -> list[str]:
         """The source files that were parsed."""
         return sorted(path for path, entry in self.entries.items() if entry.facts_key)
+
+    @cached_property
+    def linked_files(self) -> list[str]:
+        """The files that can have sites: the source files, and the others that refer to code."""
+        return sorted(path for path, e in self.entries.items() if e.facts_key or e.document_key)
 
     @cached_property
     def packages(self) -> Packages:
@@ -111,10 +133,17 @@ class Genome:
         return self.entries[path].package
 
     def facts(self, path: str) -> Facts | None:
+        """Return a source file's facts."""
         entry = self.entries.get(path)
-        if entry is None or not entry.facts_key:
-            return None
-        key = entry.facts_key
+        return self._load(entry.facts_key) if entry and entry.facts_key else None
+
+    def linked_facts(self, path: str) -> Facts | None:
+        """Return the facts of any of `linked_files`."""
+        entry = self.entries.get(path)
+        key = entry and (entry.facts_key or entry.document_key)
+        return self._load(key) if key else None
+
+    def _load(self, key: str) -> Facts:
         if key not in self.loaded_facts:
             self.loaded_facts[key] = Facts.unpack(self.unsaved.get(key) or self.store.blob(key))
         return self.loaded_facts[key]
@@ -128,8 +157,13 @@ class Genome:
     def imports(self, path: str) -> Mapping[str, str]:
         return self.entries[path].imports
 
+    def roots(self, path: str) -> Mapping[str, str]:
+        return self.entries[path].roots
+
     def modules(self, path: str) -> BaseModules:
-        family = family_of(f"{path}.py" if path.endswith("/") else path)
+        return self.modules_of(family_of(f"{path}.py" if path.endswith("/") else path))
+
+    def modules_of(self, family: Family) -> BaseModules:
         if family.name not in self._modules:
             self._modules[family.name] = modules_for(family, self.snapshot, self.packages)
         return self._modules[family.name]
@@ -223,10 +257,14 @@ class Genome:
         return [match[3] for match in sorted(matches, key=lambda match: match[:3])]
 
     def users_of(self, path: str) -> list[str]:
-        """Return the files that use a symbol of `path`."""
+        """Return the source files that use a symbol of `path`."""
+        return [user for user in self.linked_to(path) if self.entries[user].facts_key]
+
+    def linked_to(self, path: str) -> list[str]:
+        """Return the files that use a symbol of `path`, including those that are not source."""
         if not self._users:
             users = defaultdict(list)
-            for user in self.files:
+            for user in self.linked_files:
                 for used in self.entries[user].uses:
                     users[used].append(user)
             self._users.update(users)
@@ -236,7 +274,7 @@ class Genome:
         """Return, for each used symbol of `path`, the files that use it and their sites."""
         if path not in self._incoming:
             incoming: dict[str, list[tuple[str, list[Site]]]] = {}
-            for user in self.users_of(path):
+            for user in self.linked_to(path):
                 for qualified, sites in self.links(user)[path].items():
                     incoming.setdefault(qualified, []).append((user, sites))
             self._incoming[path] = incoming
@@ -279,7 +317,7 @@ class Genome:
 
     def summary(self) -> Summary:
         languages = Counter(language.name for language in map(language_of, self.files) if language)
-        entries = dict(sorted(self.entries.items()))
+        entries = {path: entry for path, entry in sorted(self.entries.items()) if language_of(path)}
         return Summary(
             files=len(self.files),
             parsed=self.parsed,

@@ -52,11 +52,20 @@ class Entry(NamedTuple):
     hints: tuple[str, ...] = ()
     imports: Mapping[str, str] = {}
     """Each specifier, with the module that it resolves to or an empty string."""
+    roots: Mapping[str, str] = {}
+    """The same for the modules that it names without importing them."""
+    document_key: str = ""
+    """The key of its facts, in place of `facts_key`, if it is not source but refers to code."""
     links_key: str = ""
     uses: Mapping[str, int] = {}
     """The number of its uses of each file."""
     consulted: str = ""
     """The keys that its links depend on, joined by NUL, since one string loads faster than many."""
+
+    @property
+    def keys(self) -> tuple[str, str]:
+        """Those of its facts and its links."""
+        return self.facts_key or self.document_key, self.links_key
 
 
 class DamagedCache(Unavailable):
@@ -241,4 +250,4 @@ def _verified(stored: bytes) -> bytes:
 
 
 def _keys(entries: Iterable[Entry]) -> set[str]:
-    return {key for entry in entries for key in (entry.facts_key, entry.links_key) if key}
+    return {key for entry in entries for key in entry.keys if key}

@@ -11,7 +11,8 @@ from empryo.genome.files.snapshot import Overlays, Snapshot, Stamp, read_file
 from empryo.genome.index.genome import Genome
 from empryo.genome.index.store import Entry
 from empryo.genome.index.workers import Workers, entry_for
-from empryo.genome.languages import families_in, family_of, language_of
+from empryo.genome.languages import families_in, family_of, language_named, language_of
+from empryo.genome.languages.referrers import readers_of, referrers_among
 from empryo.genome.resolve.memo import additions
 from empryo.genome.resolve.modules.base import ancestors
 from empryo.genome.resolve.modules.packages import LAYOUT, lookup_keys
@@ -50,11 +51,12 @@ def facts_key(path: str, data: bytes) -> str:
 
 
 def _indexed_paths(snapshot: Snapshot, known: Mapping[str, Entry]) -> list[str]:
-    """Return the source files, and the settings files that say what their imports mean."""
-    searches = {family.settings.search for family in families_in(snapshot.paths)}
+    """Return the source files, their settings files, and the other files that may refer to them."""
+    families = families_in(snapshot.paths)
     paths = {path for path in snapshot.paths if path in known or language_of(path)}
     rest = snapshot.paths - paths
-    return list(paths.union(*(filter(search, rest) for search in searches)))
+    paths.update(referrers_among(rest, {family.name for family in families}))
+    return list(paths.union(*(filter(family.settings.search, rest) for family in families)))
 
 
 def _stamps(snapshot: Snapshot, paths: Iterable[str]) -> dict[str, Stamp]:
@@ -97,29 +99,29 @@ class _Update:
         genome, old, entries = self._genome, self._old, self._entries
         parsed = self._read(changed)
         unlinked = {
-            path for path in changed if entries[path].facts_key and not entries[path].links_key
+            path for path in changed if entries[path].keys[0] and not entries[path].links_key
         }
         added_or_removed = old.keys() ^ entries.keys()
         relocate = bool(added_or_removed) or any(
-            not language_of(path)
-            or family_of(path).settings.search(path)
-            or entries[path].package != old[path].package
-            for path in changed
+            self._is_setting(path) or entries[path].package != old[path].package for path in changed
         )
         if has_same_paths and not relocate:
             genome.reuse_modules(self._before)
-        located = genome.files if relocate else unlinked
+        located = genome.linked_files if relocate else unlinked
         for path in located:
             if known := entries[path].imports:
                 locate = genome.modules(path).locate
                 if (imports := {name: locate(path, name) for name in known}) != known:
                     entries[path] = entries[path]._replace(imports=imports)
+            known = entries[path].roots
+            if known and (roots := {root: self._locate(path, root) for root in known}) != known:
+                entries[path] = entries[path]._replace(roots=roots)
 
         different = added_or_removed | {
             path
             for path in {*changed, *located} - added_or_removed
-            if (entries[path].surface, entries[path].imports)
-            != (old[path].surface, old[path].imports)
+            if (entries[path].surface, entries[path].imports, entries[path].roots)
+            != (old[path].surface, old[path].imports, old[path].roots)
         }
         edited = different & changed.keys() if len(changed) <= _FEW_FILES else ()
         grown = {path: keys for path in edited if (keys := self._additions(path))}
@@ -139,15 +141,25 @@ class _Update:
             )
 
         if stale or missed:
-            unlinked.update([path for path in genome.files if is_stale(path)])
+            unlinked.update([path for path in genome.linked_files if is_stale(path)])
         self._link(sorted(unlinked))
 
-        live = {key for entry in entries.values() for key in (entry.facts_key, entry.links_key)}
+        live = {key for entry in entries.values() for key in entry.keys}
         for cache in (self._unsaved, genome.loaded_facts, genome.loaded_links):
             for key in cache.keys() - live:
                 del cache[key]
         genome.reuse_incoming(self._before)
         return replace(genome, parsed=parsed)
+
+    def _is_setting(self, path: str) -> bool:
+        """Return whether a file may change what imports mean."""
+        if language_of(path):
+            return bool(family_of(path).settings.search(path))
+        return any(family.settings.search(path) for family in families_in(self._entries))
+
+    def _locate(self, path: str, root: str) -> str:
+        family, _, name = root.partition(":")
+        return self._genome.modules_of(language_named(family).family).locate(path, name)
 
     def _additions(self, path: str) -> set[str] | None:
         """If a file only gained names, return the keys that failed lookups of them depend on."""
@@ -157,7 +169,8 @@ class _Update:
         before, after = self._before.facts(path), self._genome.facts(path)
         assert before
         assert after
-        return additions(before, after) if old.imports.items() <= new.imports.items() else None
+        kept = old.imports.items() <= new.imports.items() and old.roots.items() <= new.roots.items()
+        return additions(before, after) if kept else None
 
     def _read(self, stamps: dict[str, Stamp]) -> int:
         """Give each of these files its facts, and return how many had to be parsed."""
@@ -165,11 +178,11 @@ class _Update:
         parsing: set[str] = set()
         for path, (packed, entry) in self._workers.extract(self._files_to_parse(stamps, parsing)):
             parsing.remove(path)
-            key = entries[path].facts_key if packed else ""
-            entries[path] = entry._replace(stamp=stamps[path], facts_key=key)
+            key = entries[path].keys[0] if packed else ""
+            entries[path] = _keyed(entry, path, stamps[path], key)
             if key:
                 self._add_blob(key, packed)
-            parsed += 1
+            parsed += bool(language_of(path))
             self._progress("Parsing", self._files_read - len(parsing), len(stamps))
         return parsed
 
@@ -178,20 +191,17 @@ class _Update:
         entries = self._entries
         for path, stamp in stamps.items():
             self._files_read += 1
-            data, skipped = (
-                _content(self._genome.snapshot, path) if language_of(path) else (None, "")
-            )
+            is_read = language_of(path) or readers_of(path)
+            data, skipped = _content(self._genome.snapshot, path) if is_read else (None, "")
             key = "" if data is None else facts_key(path, data)
             if data is None:
-                entries[path] = Entry(stamp, skipped)
-            elif path in entries and entries[path].facts_key == key:
+                entries[path] = Entry(stamp, skipped if language_of(path) else "")
+            elif path in entries and entries[path].keys[0] == key:
                 entries[path] = entries[path]._replace(stamp=stamp)
             elif packed := self._genome.store.find(key):
-                entries[path] = entry_for(path, Facts.unpack(packed))._replace(
-                    stamp=stamp, facts_key=key
-                )
+                entries[path] = _keyed(entry_for(path, Facts.unpack(packed)), path, stamp, key)
             else:
-                entries[path] = Entry(stamp, facts_key=key)
+                entries[path] = _keyed(Entry(stamp), path, stamp, key)
                 parsing.add(path)
                 yield Source(path, data)
 
@@ -214,6 +224,12 @@ class _Update:
             for stored in self._unflushed:
                 del self._unsaved[stored]
             self._unflushed, self._unflushed_bytes = {}, 0
+
+
+def _keyed(entry: Entry, path: str, stamp: Stamp, key: str) -> Entry:
+    if language_of(path):
+        return entry._replace(stamp=stamp, facts_key=key)
+    return entry._replace(stamp=stamp, document_key=key)
 
 
 def _content(snapshot: Snapshot, path: str) -> tuple[bytes | None, str]:

@@ -18,7 +18,7 @@ from empryo.genome.extract.facts import Facts
 from empryo.genome.files.snapshot import Snapshot
 from empryo.genome.index.genome import Genome
 from empryo.genome.index.store import Entry, Store
-from empryo.genome.languages import suffix_of
+from empryo.genome.languages import language_of, suffix_of
 from empryo.genome.resolve.modules.packages import package_of
 
 if TYPE_CHECKING:
@@ -112,6 +112,7 @@ def entry_for(path: str, facts: Facts) -> Entry:
         stamp=(),
         surface=facts.surface(),
         defines="".join([f"{symbol.qualified}\n" for symbol in facts.symbols]),
+        roots=dict.fromkeys(facts.roots, ""),
         package=package_of(path, facts.package),
         extends=tuple(facts.extends),
         partial=facts.partial,
@@ -121,6 +122,11 @@ def entry_for(path: str, facts: Facts) -> Entry:
 
 
 def _extract(source: Source) -> tuple[bytes, Entry]:
+    if not language_of(source.path):
+        from empryo.genome.extract.rules.document import document_facts
+
+        found = document_facts(source)
+        return found.pack() if found.uses()[0] else b"", entry_for(source.path, found)
     facts = _facts(source) if source.data else _facts_of_empty_file(suffix_of(source.path))
     return (facts.pack(), entry_for(source.path, facts)) if facts else (b"", Entry((), TOO_DEEP))
 
@@ -178,5 +184,5 @@ class _Linker:
         linked = _link(self._evaluator, path)
         if not is_needed_by_others:
             memo.forget(path)
-            self._genome.loaded_facts.pop(self._entries[path].facts_key, None)
+            self._genome.loaded_facts.pop(self._entries[path].keys[0], None)
         return linked

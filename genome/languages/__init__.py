@@ -70,6 +70,7 @@ WITH_COMPONENTS = [*SCRIPTS, "vue", "svelte"]
 WITH_CALLS = [*SCRIPTS, "go", "rust", "java", "csharp"]
 """The languages whose calls can be rewritten."""
 
+_NO_FAMILY = Family("document")
 _DIALECTS = ("tsx", "javascript", "vue", "svelte")
 _SOURCE_NAMES = {end: name for name, ends in SOURCE.items() for end in ends.split()}
 _DOCUMENT_NAMES = {end: name for name, ends in DOCUMENTS.items() for end in ends.split()}
@@ -103,8 +104,9 @@ def document_of(path: str) -> Language | None:
 
 @lru_cache(maxsize=1024)
 def family_of(path: str) -> Family:
-    """Return the family of a path that is known to be source."""
-    return language_named(_SOURCE_NAMES[path[path.rfind(".") :]]).family
+    """Return the family of a source file. A file that only refers to code has one with no rules."""
+    name = _SOURCE_NAMES.get(path[path.rfind(".") :])
+    return language_named(name).family if name else _NO_FAMILY
 
 
 def families_in(paths: Iterable[str]) -> set[Family]:

@@ -82,6 +82,15 @@ class Evaluator:
             yield from (("super", *value[1:]) for value in self.classes.symbol(path, term[1]))
         elif form == "fixture":
             yield from self.lookup.fixture(path, term[1])
+        elif form == "path":
+            module = self.memo.genome.roots(path).get(f"{term[1]}:{term[2]}")
+            yield ("module", module, "") if module else FOREIGN
+        elif form == "maybe":
+            yield from self.evaluate(path, term[1], receivers)
+        elif form == "deriving":
+            for value in self.contents(self.evaluate(path, term[1], receivers)):
+                is_class = value[0] in ("instance", "alias", "super")
+                yield value if is_class and self.classes.derives(*value[1:], term[2]) else FOREIGN
         elif form == "either":
             for choice in term[1:]:
                 yield from self.evaluate(path, choice, receivers)
@@ -243,6 +252,9 @@ def link(evaluator: Evaluator, path: str) -> tuple[Links, set[str]]:
         for value in values:
             if value[0] not in NAMED:
                 continue
+            if term[0] == "maybe":
+                add(value, places, "likely")
+                continue
             add(value, places, "indirect" if value[0] == "alias" else "named")
             if not memo.kinds(value).isdisjoint(TYPE_KINDS):
                 classes.add(value[1:])
@@ -296,4 +308,6 @@ def _guesses(
                 shadowed |= names
     for term in unknown:
         if len(guesses := candidates.get(term[2], ())) == 1:
-            yield term, next(iter(guesses))
+            (guess,) = guesses
+            if evaluator.classes.may_be(term[1], guess[1], guess[2].rpartition(".")[0]):
+                yield term, guess

@@ -49,6 +49,21 @@ class Classes:
         lineage = self.lineage(value[1], value[2])
         return self._nearest(lineage, value, name) or (FOREIGN if FOREIGN in lineage else MISSING,)
 
+    def derives(self, path: str, qualified: str, bases: str) -> bool:
+        """Return whether a class has an ancestor with one of the origins in `bases`."""
+        origins = self.memo.cached(self._base_origins, path, qualified)
+        return any(("origin", base, "") in origins for base in bases.split())
+
+    def may_be(self, receiver: Term, path: str, qualified: str) -> bool:
+        """Return whether a receiver of unknown type may be this class, by what its rule asks."""
+        return receiver[0] != "deriving" or self.derives(path, qualified, receiver[2])
+
+    def _base_origins(self, path: str, qualified: str) -> Iterator[Value]:
+        for _, file, name in self.lineage(path, qualified):
+            if facts := self.memo.facts(file) if file else None:
+                for base in (base for each in facts.by_name.get(name, ()) for base in each.bases):
+                    yield ("origin", facts.origin(base).removesuffix("()"), "")
+
     def inherited(self, value: Value, name: str) -> Values:
         """Return the nearest member called `name`, from each part if its type spans files."""
         return self._nearest(self.lineage(value[1], value[2]), value, name)

@@ -18,7 +18,7 @@ from empryo.genome.edit.rename.related_symbols import RelatedSymbols
 from empryo.genome.edit.rename.rename import Location, is_member
 from empryo.genome.edit.server_queries import typed_uses
 from empryo.genome.edit.transaction import Transaction
-from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol
+from empryo.genome.extract.facts import BY_NAME, TYPE_KINDS, Key, Symbol
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of
 from empryo.genome.languages.profile import words
@@ -116,7 +116,7 @@ class CallSites:
             places = dict.fromkeys(self._typed, (self.target, "value"))
         for key in sorted(self.group):
             for path, (start, _, _, kind, _, manner) in genome.sites(*key):
-                if manner != "likely":
+                if manner != "likely" and kind not in BY_NAME:
                     places[path, start] = self._main.get(key, self.target), kind
         declared = {
             (k[0], at) for k in self.group for s in genome.named(*k) for at in s.name_starts

@@ -1,0 +1,42 @@
+"""Give facts to a file that is not source, but refers to code."""
+
+import marshal
+from collections import defaultdict
+from pkgutil import resolve_name
+
+from empryo.genome.base.source import Source
+from empryo.genome.extract.facts import Facts, Term, Use, UseKind, roots_in
+from empryo.genome.languages.referrers import readers_of
+
+
+class Document:
+    """A file's text, and the uses that the readers of its format find in it."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.uses: dict[Term, list[Use]] = defaultdict(list)
+
+    def use(self, term: Term, start: int, end: int, kind: UseKind = "string") -> None:
+        self.uses[term].append((start, end, kind))
+
+
+def document_facts(source: Source) -> Facts:
+    document = Document(source)
+    for reader in readers_of(source.path):
+        resolve_name(f"{__package__}.sets.{reader}")(document)
+    uses = dict(document.uses)
+    return Facts(
+        symbols=(),
+        package="",
+        names={},
+        exports={},
+        stars=(),
+        public=None,
+        extends={},
+        marks={},
+        imports=(),
+        roots=roots_in(uses),
+        hints=(),
+        partial=False,
+        packed_uses=marshal.dumps((uses, source.line_starts if uses else [])),
+    )
