@@ -76,7 +76,21 @@ def add_import(file: File, item: Item) -> File:
         return add_to_statement(file, host, item)
     if isinstance(file, PythonImports) and item.typed and not peers:
         return _with_type_block(file, item)
-    return file.edited([_new_statement(file, peers, item)])
+    return _wrapped_if_long(add_statement(file, item), item)
+
+
+def _wrapped_if_long(file: File, item: Item) -> File:
+    """Wrap the new statement for `item`, as Black and Ruff would. Prettier leaves one name."""
+    for entry in file.entries if isinstance(file, PythonImports) and item.name != "*" else ():
+        is_new = entry.item == item and entry.statement.is_top and entry.statement.specifier
+        if is_new and _flat_width(file, entry.statement) > file.width:
+            return file.edited([file.relisted(entry.statement, wrapped=True)])
+    return file
+
+
+def add_statement(file: File, item: Item) -> File:
+    """Import `item` in a statement of its own, which a comment in its `tail` needs."""
+    return file.edited([_new_statement(file, file.peers(item), item)])
 
 
 def add_to_statement(file: File, host: Statement, item: Item) -> File:
@@ -131,7 +145,8 @@ def redirect(file: File, entry: Entry, item: Item) -> File:
         if not is_alone or is_known or _host(file, others, item) or can_move:
             return add_import(remove_entry(file, entry), item)
     if is_alone and statement.specifier and item == entry.item._replace(module=item.module):
-        return file.edited([(*statement.specifier.byte_range, file.encoded(item.module))])
+        edit = *statement.specifier.byte_range, file.encoded(item.module)
+        return _rewrapped(file, statement, edit)
     text = file.written(item, statement)
     if is_alone:
         span = statement.node.start_byte, syntax.end(statement.node)
@@ -200,15 +215,27 @@ def _rewrapped(file: File, statement: Statement, edit: TextEdit) -> File:
     """Apply an edit, then wrap a list that outgrew its line, or join one that now fits."""
     after = file.edited([edit])
     now = next(s for s in after.statements if s.node.start_byte == statement.node.start_byte)
+    return after.edited(_wrapping(file, statement, after, now))
+
+
+def rewrapped(was: ImportFile, file: File) -> File:
+    """Wrap or join the lists of a file whose imports were all changed in place."""
+    pairs = zip(was.statements, file.statements, strict=True)
+    return file.edited([edit for old, new in pairs for edit in _wrapping(was, old, file, new)])
+
+
+def _wrapping(
+    file: ImportFile, statement: Statement, after: ImportFile, now: Statement
+) -> list[TextEdit]:
     if not now.names or now.names.comments or now.first.name == "" or not statement.names:
-        return after
+        return []
     was_long, is_long = (
         _flat_width(*version) > file.width for version in ((file, statement), (after, now))
     )
     was_wrapped = b"\n" in (statement.node.text or b"")
     if was_long == is_long or was_wrapped != was_long or trailing_comment(after.syntax, now.node):
-        return after
-    return after.edited([after.relisted(now, wrapped=is_long)])
+        return []
+    return [after.relisted(now, wrapped=is_long)]
 
 
 def _flat_width(file: ImportFile, statement: Statement) -> int:

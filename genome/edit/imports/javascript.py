@@ -283,3 +283,8 @@ def directives(file: ImportFile) -> list[str]:
     heading = takewhile(lambda node: is_comment(node) or is_text(node), nodes)
     texts = ((is_text(node), file.syntax.text(node)) for node in heading)
     return [text for is_directive, text in texts if is_directive or "@jsx" in text]
+
+
+def jsx_pragmas(file: ImportFile) -> dict[str, str]:
+    """Return what the file's comments say of its JSX, such as `{"jsx": "h"}`."""
+    return dict(re.findall(r"@(jsx\w*)\s+([^\s*]+)", " ".join(directives(file))))

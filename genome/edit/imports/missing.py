@@ -14,6 +14,7 @@ from empryo.genome.analysis.variables import word_pattern
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.plurals import listed
 from empryo.genome.base.source import encode
+from empryo.genome.edit.imports.annotations import reads_raw_annotations
 from empryo.genome.edit.imports.edit import add_import, open_imports, save
 from empryo.genome.edit.imports.exports import export_name, export_names
 from empryo.genome.edit.imports.javascript import JavaScriptImports
@@ -49,8 +50,15 @@ def make_available(
     plan = plan_import(resolver, file, name, source, as_type=as_type)
     for item in plan.items:
         file = add_import(file, item)
-    if source.defers_annotations:
-        file = add_import(file, ANNOTATIONS) if any(item.typed for item in plan.items) else file
+    if source.defers_annotations and any(item.typed for item in plan.items):
+        if not (file.defers_annotations or reads_raw_annotations(file.source.data)):
+            file = add_import(file, ANNOTATIONS)
+        elif not file.defers_annotations:
+            raise BadInput(
+                "unsafe",
+                f"{name} exists only for type checkers, and {path} reads its annotations. "
+                "Import it for real first.",
+            )
     save(transaction, file, *([export_name(source, name)] if plan.is_own else []))
     return plan.name
 

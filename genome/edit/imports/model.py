@@ -161,6 +161,11 @@ class ImportFile(FileEditor, ABC):
         """Whether Python leaves the file's annotations unevaluated."""
         return False
 
+    @property
+    def has_sorter(self) -> bool:
+        """Whether the project has set up a tool that sorts this file's imports."""
+        return False
+
     def locate(self, specifier: str) -> str:
         return specifier and self.genome.modules(self.path).locate(self.path, specifier)
 

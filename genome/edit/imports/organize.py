@@ -25,17 +25,18 @@ from empryo.genome.syntax.nodes import TextEdit, code_in
 _SKIPPED = re.compile(rb"isort: ?skip")
 
 
-def organize(file: File) -> File:
+def organize(file: File, like: ImportFile | None = None) -> File:
+    """Organize a file, in the order that it already keeps, or else in that of `like`."""
     while step := next(_merges(file), None):
         file = step
     file = file.edited(_sorted_names(file))
-    return file.edited([_sorted_run(file, run) for run in _runs(file)])
+    return file.edited([_sorted_run(file, run, like) for run in _runs(file)])
 
 
 def keep_organized(was: ImportFile, now: File) -> File:
     """Organize `now` if `was` was organized. Two imports can be in order by chance."""
-    is_tidy = now.source.data != was.source.data and len(was.statements) > 2
-    return organize(now) if is_tidy and organize(was).source.data == was.source.data else now
+    is_tidy = now.source.data != was.source.data and (len(was.statements) > 2 or was.has_sorter)
+    return organize(now, was) if is_tidy and organize(was).source.data == was.source.data else now
 
 
 def _runs(file: ImportFile) -> Iterator[list[Statement]]:
@@ -125,10 +126,15 @@ def _sorted_names(file: ImportFile) -> Iterator[TextEdit]:
         yield names.arranged(sorted(range(len(keys)), key=keys.__getitem__))
 
 
-def _sorted_run(file: ImportFile, run: list[Statement]) -> TextEdit:
+def _groups(file: ImportFile, run: list[Statement]) -> list[list[Item]]:
+    ranks = {statement: file.rank(statement.first) for statement in run}
+    return [[s.first for s in run if ranks[s] == rank] for rank in set(ranks.values())]
+
+
+def _sorted_run(file: ImportFile, run: list[Statement], like: ImportFile | None) -> TextEdit:
     source, ranks = file.source, {statement: file.rank(statement.first) for statement in run}
-    groups = [[s.first for s in run if ranks[s] == rank] for rank in set(ranks.values())]
-    key = _order(file.orders(), groups)
+    shown = [group for old in _runs(like) for group in _groups(like, old)] if like else []
+    key = _order(file.orders(), shown or _groups(file, run))
     spans = {
         stmt: (_start(file, stmt), source.line_end(file.syntax.code_end(stmt.node))) for stmt in run
     }

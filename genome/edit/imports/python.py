@@ -13,6 +13,7 @@ from empryo.genome.analysis.variables import word_pattern
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.source import decode
 from empryo.genome.edit.imports.model import ImportFile, Item, Statement
+from empryo.genome.edit.imports.sorter_settings import SorterSettings, sorter_settings
 from empryo.genome.edit.text.separated_list import SeparatedList
 from empryo.genome.edit.text.statement_list import trailing_comment
 from empryo.genome.edit.text.style import indent_at, indent_unit
@@ -40,6 +41,11 @@ def from_package(item: Item) -> Item:
     if not (name and package):
         return item
     return item._replace(module=package[:-1] if package.strip(".") else package, name=name)
+
+
+def _naturally(text: str) -> str:
+    """Return a sort key under which `v2` comes before `v10`."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text)
 
 
 class PythonImports(ImportFile):
@@ -145,28 +151,47 @@ class PythonImports(ImportFile):
         if item.module.startswith("."):
             return 4
         top = item.module.partition(".")[0]
-        return 3 if self.locate(top) else 1 if top in sys.stdlib_module_names else 2
+        usual = 3 if self.locate(top) else 1 if top in sys.stdlib_module_names else 2
+        return self.sorter.rank(item.module) or usual
+
+    @cached_property
+    def sorter(self) -> SorterSettings:
+        return sorter_settings(self.genome.snapshot, self.path)
+
+    @property
+    def has_sorter(self) -> bool:
+        return self.sorter.is_used
 
     def orders(self) -> Sequence[Callable[[Item], Any]]:
-        def by_module(item: Item) -> tuple[int, str]:
+        flag = self.sorter.flag
+        closest_first = flag("reverse_relative") or "closest-to" in str(self.sorter.options)
+        by_length, from_first = flag("length_sort"), bool(flag("from_first"))
+
+        def by_module(item: Item) -> tuple[object, ...]:
             name = item.module.lstrip(".")
-            return len(name) - len(item.module), name.lower()
+            dots = len(item.module) - len(name)
+            text = _naturally(name if flag("case_sensitive") else name.lower())
+            return dots if closest_first else -dots, len(name) if by_length else 0, text
 
-        def by(names: Callable[[Item], Any], *, plain_first: bool) -> Callable[[Item], Any]:
-            return lambda item: (plain_first and bool(item.name), by_module(item), names(item))
+        def by(names: Callable[[Item], Any], *, mixed: bool) -> Callable[[Item], Any]:
+            def key(item: Item) -> tuple[object, ...]:
+                form = bool(item.name) != from_first
+                return form and not mixed, by_module(item), form, names(item)
 
+            return key
+
+        mixes = [bool(flag("force_sort_within_sections"))] if self.has_sorter else [False, True]
         named = (*self.name_orders(), lambda item: 0)
-        return [by(names, plain_first=plain) for plain in (True, False) for names in named]
+        return [by(names, mixed=mixed) for mixed in mixes for names in named]
 
     def name_orders(self) -> Sequence[Callable[[Item], Any]]:
-        def by_type(item: Item) -> tuple[int, str]:
+        def by_type(item: Item) -> tuple[object, ...]:
             name = item.name
             kind = 0 if name.isupper() and len(name) > 1 else 1 if name[:1].isupper() else 2
-            return kind, name.lower()
+            return kind, _naturally(name.lower())
 
-        orders = (by_type, lambda item: item.name.lower(), lambda item: item.name)
-        ignores_case = (self.setting(_SETTINGS, rb"order[-_]by[-_]type") or b"").lower() == b"false"
-        return orders[ignores_case:]
+        orders = (by_type, lambda item: _naturally(item.name.lower()), lambda item: item.name)
+        return orders[self.sorter.flag("order_by_type") is False :]
 
     def written(self, item: Item, like: Statement | None = None) -> str:
         origin = f"from {item.module} " if item.name else ""
@@ -191,12 +216,15 @@ class PythonImports(ImportFile):
         names = {statement.first.name, item.name}
         if names & {"", "*"} or statement.typed != item.typed:
             return False
+        has_alias = item.alias or all(present.alias for present, _ in statement.items)
+        if has_alias and self.has_sorter and not self.sorter.flag("combine_as_imports"):
+            return False
         return len(statement.items) > 1 or not self._has_a_line_per_name
 
     @cached_property
     def _has_a_line_per_name(self) -> bool:
-        if setting := self.setting(_SETTINGS, rb"force[-_]single[-_]line"):
-            return setting.lower() == b"true"
+        if self.has_sorter:
+            return bool(self.sorter.flag("force_single_line"))
         lists = [s for s in self.statements if s.is_top and s.specifier]
         repeats = Counter((s.first.module, s.typed) for s in lists if s.first.name != "*")
         return all(len(s.items) == 1 for s in lists) and repeats.total() - len(repeats) > 1

@@ -1,19 +1,19 @@
 """Remove the imports that nothing needs. A module that acts when it is loaded counts as needed."""
 
 import re
-from collections.abc import Collection, Iterator
-
-from tree_sitter import Node
+from collections.abc import Collection
 
 from empryo.genome.analysis.variables import word_pattern
-from empryo.genome.base.source import decode
 from empryo.genome.edit.imports.edit import File, drop_idle_guard, open_imports, remove_entry, save
+from empryo.genome.edit.imports.load_effects import acts_when_loaded
 from empryo.genome.edit.imports.model import Entry, ImportFile
 from empryo.genome.edit.imports.python import PythonImports
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.text.statement_list import comments_of, trailing_comment
 from empryo.genome.edit.transaction import Transaction
-from empryo.genome.syntax.nodes import FUNCTIONS, unwrapped
+from empryo.genome.languages import is_test
+from empryo.genome.resolve.values import FOREIGN
+from empryo.genome.syntax.nodes import FUNCTIONS
 
 _SUPPRESSED = re.compile(
     rb"noqa(?!:)|noqa:[\w, ]*F401|unused-?import|UnusedImport|no-unused|eslint-disable\S*\s*$"
@@ -22,13 +22,11 @@ _SUPPRESSED = re.compile(
 )
 _FILE_SUPPRESSED = re.compile(rb"#\s*(ruff|flake8):\s*noqa(?!:)|#\s*(ruff|flake8):\s*noqa:.*F401")
 _FOR_EFFECT = frozenset({"readline", "rlcompleter", "sitecustomize", "usercustomize"})
-_REGISTERS = re.compile(
-    r"register|receiver|listens_for|fixture|task$|hookimpl|subscribe|route$|customElement"
+_READ_FROM_MODULE = re.compile(
+    r"__(all|getattr|dir)__|pytest_\w+|pytestmark|load_tests|(setUp|tearDown)Module"
+    r"|(setup|teardown)_(module|function)|urlpatterns|app_name|handler[45]0\d"
 )
-_CALLED_VALUE = re.compile(r"[\w$ :]+=\s*([\w$.]+)\(")
-_STORES = re.compile(
-    rb"([\w$]+)(?:\[[^\]\n]*\]\s*=(?!=)|\.(?:append|add|setdefault|update|set|push)\()"
-)
+"""The names that Python, a test runner or Django looks up in a module."""
 
 
 def drop_unused(transaction: Transaction, path: str, names: Collection[str]) -> None:
@@ -37,13 +35,25 @@ def drop_unused(transaction: Transaction, path: str, names: Collection[str]) -> 
     save(transaction, prune(ImportResolver(genome), open_imports(genome, path), names))
 
 
-def prune(resolver: ImportResolver, file: File, names: Collection[str] | None = None) -> File:
-    """Remove the file's unused imports of `names`, or of any name."""
+def prune(
+    resolver: ImportResolver,
+    file: File,
+    names: Collection[str] | None = None,
+    *,
+    keep: Collection[str] = (),
+) -> File:
+    """Remove the file's unused imports of `names`, or of any name.
+
+    Of each module in `keep`, one import stays. `move.kept_loads` says which modules need that.
+    """
     going = [
         at
         for at, entry in enumerate(file.entries)
         if (names is None or file.bound(entry.item) in names) and _is_unused(resolver, file, entry)
     ]
+    for module in keep:
+        loading = (at for at in going if module in _modules_of(resolver, file, file.entries[at]))
+        going = sorted(set(going) - {next(loading, -1)})
     before = file
     # From the end, so that the entries still to go keep their numbers.
     for at in reversed(going):
@@ -52,6 +62,12 @@ def prune(resolver: ImportResolver, file: File, names: Collection[str] | None = 
     if has_lost_block and isinstance(file, PythonImports) and not file.type_block and file.typing:
         return prune(resolver, file, [file.bound(file.typing)])
     return drop_idle_guard(before, file)
+
+
+def _modules_of(resolver: ImportResolver, file: ImportFile, entry: Entry) -> set[str]:
+    """Return the modules that an import loads directly."""
+    item = entry.item
+    return set() if item.typed else {file.locate(item.module), resolver.of_item(file, item)[0]}
 
 
 def _is_unused(resolver: ImportResolver, file: ImportFile, entry: Entry) -> bool:
@@ -70,7 +86,50 @@ def _is_unused(resolver: ImportResolver, file: ImportFile, entry: Entry) -> bool
         if len(re.findall(word_pattern(name), function.text or b"")) > own:
             return False
     return not file.exports_everything or not (
-        _is_for_effect(resolver, file, entry) or is_reexported(resolver, file, entry)
+        _is_for_effect(resolver, file, entry)
+        or is_reexported(resolver, file, entry)
+        or _is_found_by_name(resolver, file, entry)
+        or _gives_submodule(file, entry)
+    )
+
+
+def _is_found_by_name(resolver: ImportResolver, file: ImportFile, entry: Entry) -> bool:
+    """Return whether a test runner or a framework finds the imported name in this module."""
+    name, genome = file.bound(entry.item), resolver.genome
+    if not (entry.item.name and entry.statement.is_top) or entry.item.typed:
+        return False
+    if _READ_FROM_MODULE.fullmatch(name):
+        return True
+    if name.isupper() and re.search(r"(^|/)settings(\.py$|/)", file.path):
+        return True
+    path, qualified = resolver.of_item(file, entry.item)
+    if not (is_test(file.path) or file.path.endswith("conftest.py")) or not genome.facts(path):
+        return False
+    for symbol in genome.named(path, qualified):
+        head = genome.snapshot.source(path).data[symbol.start : symbol.name_starts[-1]]
+        if b"fixture" in head or (symbol.kind == "function" and name.startswith("test")):
+            return True
+    line = resolver.evaluator.classes.lineage(path, qualified)
+    classes = [(genome.facts(home), owner) for _, home, owner in line if home]
+    members = {m for facts, owner in classes if facts for m in facts.member_names.get(owner, ())}
+    is_collected = name.startswith("Test") or FOREIGN in line
+    return is_collected and any(member.startswith(("test", "runTest")) for member in members)
+
+
+def _gives_submodule(file: ImportFile, entry: Entry) -> bool:
+    """Return whether only this import loads a submodule that the file reads from its package."""
+    module = entry.item.module
+    package, _, child = module.rpartition(".")
+    is_read = any(term[0] == "member" and term[2] == child for term in file.variables.terms)
+    if not (package.strip(".") and is_read) or entry.item.typed:
+        return False
+    others = [other.item for other in file.entries if other != entry and not other.item.typed]
+    used = [item for item in others if file.variables.is_used(file.bound(item))]
+    if any(item.module == module or item[:2] == (package, child) for item in used):
+        return False
+    wholes = (f"{item.module}.{item.name}".rstrip(".") for item in used)
+    return any(f"{package}.".startswith(f"{whole}.") for whole in wholes) or any(
+        not item.local_name and file.bound(item) == module.partition(".")[0] for item in used
     )
 
 
@@ -106,39 +165,3 @@ def _is_for_effect(resolver: ImportResolver, file: ImportFile, entry: Entry) -> 
     if name or item.typed or not resolver.genome.facts(module):
         return item.module in _FOR_EFFECT
     return acts_when_loaded(resolver, open_imports(resolver.genome, module))
-
-
-def acts_when_loaded(resolver: ImportResolver, file: ImportFile) -> bool:
-    statements = file.syntax.root.named_children
-    return any(unwrapped(statement).type == "call" for statement in statements) or any(
-        name for statement in statements for name in registrars(resolver, file, statement)
-    )
-
-
-def registrars(resolver: ImportResolver, file: ImportFile, statement: Node) -> Iterator[str]:
-    """Yield the decorators and calls that register a definition somewhere, such as `@app.route`."""
-    inner = statement.child_by_field_name("declaration") or statement
-    decorators = {
-        node for node in (*statement.children, *inner.children) if node.type == "decorator"
-    }
-    for decorator in sorted(map(file.syntax.text, decorators)):
-        named = re.match(r"@\s*([\w$.]+)", decorator)
-        if named and (_REGISTERS.search(named[1]) or _stores(resolver, file, named[1])):
-            yield f"@{named[1]}"
-    called = _CALLED_VALUE.match(file.syntax.text(statement)[:300])
-    if called and _REGISTERS.search(called[1].rpartition(".")[2]):
-        yield called[1]
-
-
-def _stores(resolver: ImportResolver, file: ImportFile, dotted: str) -> bool:
-    head, *members = dotted.split(".")
-    path, name = resolver.of_name(file, head)
-    while members and not name:
-        path, name = resolver.of_export(path, members.pop(0))
-    facts = resolver.genome.facts(path)
-    for symbol in facts.by_name.get(name, ()) if facts else ():
-        if members:
-            return symbol.kind in ("variable", "constant")
-        body = resolver.genome.snapshot.source(path).data[symbol.start : symbol.end]
-        return any(facts and decode(stored) in facts.by_name for stored in _STORES.findall(body))
-    return False

@@ -1,11 +1,13 @@
 """Put moved definitions into their new file, with the imports that they need."""
 
+import builtins
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from empryo.genome.base.source import decode
 from empryo.genome.edit.identifiers import name_clash
+from empryo.genome.edit.imports.annotations import annotations_in, quoted, reads_raw_annotations
 from empryo.genome.edit.imports.edit import add_import, remove_entry, remove_imports
 from empryo.genome.edit.imports.exports import (
     add_to_all,
@@ -14,14 +16,15 @@ from empryo.genome.edit.imports.exports import (
     export_name,
     is_public,
 )
-from empryo.genome.edit.imports.javascript import JavaScriptImports, directives
+from empryo.genome.edit.imports.javascript import JavaScriptImports, directives, jsx_pragmas
+from empryo.genome.edit.imports.load_effects import is_script_block
 from empryo.genome.edit.imports.missing import ImportPlan, plan_import
 from empryo.genome.edit.imports.model import Entry, ImportFile
 from empryo.genome.edit.imports.python import ANNOTATIONS
 from empryo.genome.edit.imports.resolution import ImportResolver
-from empryo.genome.edit.imports.specifiers import translate_specifier
+from empryo.genome.edit.imports.specifiers import module_name, translate_specifier
 from empryo.genome.edit.imports.unused import is_reexported, prune
-from empryo.genome.edit.move.load_order import ModuleSteps, is_script_block
+from empryo.genome.edit.move.load_order import ModuleSteps
 from empryo.genome.edit.move.preconditions import MovedDefinitions
 from empryo.genome.edit.move.references import Access, accesses, renamed_use, specifiers
 from empryo.genome.edit.text.indentation import fit, with_line_ends
@@ -81,15 +84,15 @@ class Destination:
         return [access for access in accesses_there if self._moved.holds(access.start)]
 
     def file(self) -> ImportFile:
-        to, origin, moved = self._to, self._origin, self._moved
+        origin, moved = self._origin, self._moved
         self._require_free_names()
         file, heads = self._without_its_imports()
-        if directives(origin) and not to.source.data.strip():
-            file = file.edited([at_top(file.syntax, "\n".join(directives(origin)))])
+        if lines := self._directives():
+            file = file.edited([at_top(file.syntax, "\n".join(lines))])
         file = file.edited([self._insertion(file, self._code())])
         for item in (item for plan in self.import_plans.values() for item in plan.items):
             file = add_import(file, item)
-        if origin.defers_annotations and not to.path.endswith(".pyi") and self._has_annotations:
+        if self._needs_deferral and self._can_defer_all:
             file = add_import(file, ANNOTATIONS)
         for name, offered in self.offered.items():
             is_needed = name in moved.offered.values() or moved.uses_left(name)
@@ -102,10 +105,42 @@ class Destination:
                 file = add_to_all(file, name)
         return prune(self._resolver, file, heads)
 
+    def _directives(self) -> list[str]:
+        """Return the old file's directives and pragmas that the code needs, and the new lacks."""
+        is_empty, moved = not self._to.source.data.strip(), self._moved
+        return [
+            line
+            for line in directives(self._origin)
+            if (moved.has_jsx and not jsx_pragmas(self._to) if "@jsx" in line else is_empty)
+            if not moved.are_types
+        ]
+
     @property
-    def _has_annotations(self) -> bool:
-        terms = self._origin.variables.terms.values()
-        return any(use[2] == "type" and self._moved.holds(use[0]) for uses in terms for use in uses)
+    def _needs_deferral(self) -> bool:
+        """Whether the code has annotations that only its old file leaves unevaluated."""
+        is_lost = self._origin.defers_annotations and not self._to.defers_annotations
+        return is_lost and bool(self._moved.annotations)
+
+    @property
+    def _can_defer_all(self) -> bool:
+        """Whether the new file has no annotation of its own whose meaning that would change."""
+        return not any(annotations_in(self._to.syntax.root))
+
+    def _quotes(self) -> Iterator[TextEdit]:
+        """Yield the edits that keep the code's annotations unevaluated, where that matters."""
+        origin = self._origin
+
+        def is_plain(text: str) -> bool:
+            head = text.partition(".")[0]
+            plan = self.import_plans.get(head)
+            is_imported = plan and plan.items and not any(item.typed for item in plan.items)
+            is_builtin = hasattr(builtins, head) and head not in origin.facts.names
+            return bool(re.fullmatch(r"[\w.]+", text) and (is_builtin or is_imported))
+
+        if self._needs_deferral and not self._can_defer_all:
+            is_read = reads_raw_annotations(origin.source.data)
+            nodes = self._moved.annotations
+            yield from quoted(n for n in nodes if is_read or not is_plain(origin.syntax.text(n)))
 
     def _require_free_names(self) -> None:
         resolver, to = self._resolver, self._to
@@ -167,7 +202,10 @@ class Destination:
         for name, plan in self.import_plans.items():
             if plan.name != name:
                 edits += (renamed_use(origin, use, plan.name) for use in moved.needs[name])
-        edits += self._inner_imports()
+        edits += (*self._inner_imports(), *self._quotes())
+        for node in moved.logger_names:
+            name = module_name(origin.genome, origin.path)
+            edits.append((*node.byte_range, origin.encoded(f'"{name}"')))
         for statement in moved.statements:
             keyword = child(statement, "default")
             if keyword and keyword.next_sibling and "default" not in self.offered.values():

@@ -17,6 +17,7 @@ from tree_sitter import Node
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.graph import reachable
 from empryo.genome.edit.changeset import ChangeSet
+from empryo.genome.edit.imports.annotations import quoting_uses
 from empryo.genome.edit.imports.edit import (
     add_import,
     has_import_model,
@@ -27,7 +28,7 @@ from empryo.genome.edit.imports.edit import (
 )
 from empryo.genome.edit.imports.javascript import JavaScriptImports
 from empryo.genome.edit.imports.model import ImportFile, Item
-from empryo.genome.edit.imports.python import ANNOTATIONS, IMPORTS, PythonImports
+from empryo.genome.edit.imports.python import IMPORTS, PythonImports
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.imports.unused import is_reexported
 from empryo.genome.edit.move.load_order import ModuleSteps, Step, packages_around, reads_annotations
@@ -258,7 +259,12 @@ class _Run:
         while members and not name and module:
             if file.exports_everything and not self._need(file.path, (module, members[0])):
                 return
-            module, name = resolver.of_export(module, members.pop(0))
+            package, member = module, members.pop(0)
+            module, name = resolver.of_export(package, member)
+            if file.exports_everything and not name and self._is_unset(package, member, module):
+                stack = tuple(self._stack)
+                self._found.append(Failure(file.path, member, self._entry, stack, step.offset))
+                return
         if module not in self._circle or not name:
             return
         if module not in self.bound and not file.exports_everything:
@@ -270,6 +276,11 @@ class _Run:
                 f"{called}.{constructor}" for constructor in family_of(module).constructors
             )
             yield from (self._call(module, function) for function in (called, *constructors))
+
+    def _is_unset(self, package: str, name: str, module: str) -> bool:
+        """Return whether `package.name` fails, since Python sets it once the module has loaded."""
+        facts = self._loading.genome.facts(package)
+        return module in self._stack and not (facts and name in facts.names)
 
     def _call(self, module: str, function: str) -> _Work:
         program = self._circle.get(module)
@@ -365,7 +376,7 @@ def _deferred(file: ImportFile, items: list[Item]) -> ImportFile | None:
                 return None
     if isinstance(file, JavaScriptImports) and not file.table.needs_types:
         return None
-    edits = []
+    edits = quoting_uses(file, {file.bound(item) for item in typed})
     for body, wanted in late.items():
         code = code_in(body)
         first = next((node for node in code if not is_text(node)), code[0])
@@ -377,4 +388,4 @@ def _deferred(file: ImportFile, items: list[Item]) -> ImportFile | None:
     )
     for item in typed:
         file = add_import(file, item)
-    return add_import(file, ANNOTATIONS) if typed and isinstance(file, PythonImports) else file
+    return file

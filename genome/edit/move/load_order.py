@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from empryo.genome.analysis.adapters import adapter_of
 from empryo.genome.base.graph import reachable
 from empryo.genome.base.intervals import Nesting
+from empryo.genome.edit.imports.load_effects import is_script_block
 from empryo.genome.edit.imports.model import Entry, ImportFile
 from empryo.genome.edit.imports.python import PythonImports, guards_types
 from empryo.genome.extract.facts import CALLABLE_KINDS, Term, Use
@@ -16,7 +17,6 @@ from empryo.genome.resolve.modules.base import ancestors as folders_around
 from empryo.genome.syntax.nodes import ancestors
 
 _NOT_ON_IMPORT = "<not on import>"
-_AS_SCRIPT = re.compile(rb"if\s+__name__\s*==")
 _HOISTED = re.compile(rb"(export\s+)?(default\s+)?(async\s+)?function\b")
 _READS_ANNOTATIONS = re.compile(
     rb"\b(pydantic|fastapi|typer|sqlalchemy|sqlmodel|msgspec|beartype|typeguard|strawberry"
@@ -49,10 +49,6 @@ class Step(NamedTuple):
 def reads_annotations(file: ImportFile) -> bool:
     """Return whether a library may evaluate the file's annotations, even deferred ones."""
     return bool(_READS_ANNOTATIONS.search(file.source.data))
-
-
-def is_script_block(text: bytes | None) -> bool:
-    return bool(_AS_SCRIPT.match(text or b""))
 
 
 class ModuleSteps:

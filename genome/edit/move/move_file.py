@@ -11,13 +11,13 @@ from empryo.genome.base.errors import BadInput
 from empryo.genome.base.plurals import listed
 from empryo.genome.base.source import Source, encode
 from empryo.genome.edit.changeset import ChangeSet
-from empryo.genome.edit.imports.edit import has_import_model, open_imports, save
+from empryo.genome.edit.imports.edit import has_import_model, open_imports, rewrapped, save
 from empryo.genome.edit.imports.model import ImportFile
 from empryo.genome.edit.imports.organize import keep_organized
 from empryo.genome.edit.imports.python import PythonImports
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.imports.specifiers import relative_path, specifier_for
-from empryo.genome.edit.move.import_cycles import require_loadable
+from empryo.genome.edit.move.import_cycles import LoadSimulation, require_loadable
 from empryo.genome.edit.move.references import (
     Relocation,
     Specifier,
@@ -61,16 +61,17 @@ def move_file(transaction: Transaction, path: str, to: str) -> None:
     require_no_shadow(before, after, to)
 
     resolver, later = ImportResolver(before), ImportResolver(after)
+    loading = LoadSimulation(before)
     places = {**moves, **_folders(moves, path, to)}
     for user in _users(resolver, after, moves):
         source = before.snapshot.source(user)
         was = open_imports(before, source)
         now = open_imports(after, Source(moves.get(user, user), source.data))
         if isinstance(was, PythonImports):
-            relocated = Relocation(resolver, later, places, was, now).file()
+            relocated = Relocation(resolver, later, loading, places, was, now).file()
             save(transaction, keep_organized(was, relocated))
         else:
-            save(transaction, _with_new_specifiers(places, was, now))
+            save(transaction, rewrapped(was, _with_new_specifiers(places, was, now)))
     rewrite_strings(transaction, before, *((f"{path}/", f"{to}/") if is_folder else (path, to)))
     moved = {new: old for old, new in moves.items()}
     require_loadable(before, transaction, "Choose another place for it.", moved)

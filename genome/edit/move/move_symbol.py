@@ -25,13 +25,16 @@ from empryo.genome.edit.imports.edit import (
     save,
 )
 from empryo.genome.edit.imports.exports import export_name, is_public, keep_as_module, unexport
+from empryo.genome.edit.imports.load_effects import registrations
 from empryo.genome.edit.imports.missing import ONLY_TYPES, imports_as_type
 from empryo.genome.edit.imports.model import Entry, ImportFile, Item
+from empryo.genome.edit.imports.python import PythonImports
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.imports.specifiers import specifier_for
 from empryo.genome.edit.imports.unused import prune
 from empryo.genome.edit.move.destination import Destination
-from empryo.genome.edit.move.import_cycles import make_loadable
+from empryo.genome.edit.move.import_cycles import LoadSimulation, make_loadable
+from empryo.genome.edit.move.kept_loads import keep_loads, load_of, with_load
 from empryo.genome.edit.move.preconditions import (
     MovedDefinitions,
     changes_behaviour,
@@ -106,7 +109,35 @@ def move(transaction: Transaction, symbols: Sequence[Symbol], path: str, *, reex
             vacated for name in moved.names for vacated in symbol_vacated(genome, home, name, path)
         )
         transaction.record(ChangeSet(vacated=tuple(vacated)))
+    keep_loads(genome, transaction)
+    _keep_registered(transaction, resolver, moved, path)
     require_same_effects(resolver, moved, path, make_loadable(genome, transaction))
+
+
+def _keep_registered(
+    transaction: Transaction, resolver: ImportResolver, moved: MovedDefinitions, to: str
+) -> None:
+    """Have the old file load the new one, if the code registers itself in a third module."""
+    home = moved.origin.path
+    registries = {way.home for way in moved.registrations(resolver) if not way.is_fixture}
+    genome = transaction.genome
+    if not registries or home in registries or LoadSimulation(genome).always_loads(home, to):
+        return
+    file, origin = open_imports(genome, home), moved.origin
+    earlier = [
+        symbol
+        for symbol in origin.facts.symbols
+        if not symbol.parent and symbol.end <= moved.spans[0][0]
+        for way in registrations(resolver, origin, origin.syntax.top_statement(symbol.end - 1))
+        if way.home in registries
+    ]
+    if not earlier:
+        save(transaction, with_load(file, to))
+    elif isinstance(file, PythonImports):
+        # Routes and the like are tried in order, so the load takes the definition's place.
+        above = file.syntax.top_statement(file.facts.by_name[earlier[-1].qualified][-1].end - 1)
+        text = file.written(load_of(file, to)._replace(tail="  # noqa: E402, F401"))
+        save(transaction, file.edited([line_after(file.syntax, above, text, 2)]))
 
 
 def _is_published(resolver: ImportResolver, moved: MovedDefinitions, to: str) -> bool:
@@ -172,6 +203,7 @@ class ImporterUpdate:
     def paths(self) -> list[str]:
         genome = self.resolver.genome
         users = (path for name in self.moved.names for path, _ in genome.sites(self.origin, name))
+        users = (path for path in users if has_import_model(path))
         # A default export goes by any name, and a star by none.
         sign = re.compile(
             b"|".join([*map(word_pattern, self.renamed), rb"(import|export)( type)?\s*\*"])

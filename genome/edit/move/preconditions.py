@@ -13,14 +13,16 @@ from empryo.genome.base.errors import BadInput
 from empryo.genome.base.source import decode, encode
 from empryo.genome.edit.definitions.definition_editor import DefinitionEditor
 from empryo.genome.edit.definitions.insert_remove import remove_definition
+from empryo.genome.edit.imports.annotations import annotations_in, reads_raw_annotations
 from empryo.genome.edit.imports.edit import has_import_model, open_imports
 from empryo.genome.edit.imports.exports import commonjs_exports, export_names
-from empryo.genome.edit.imports.javascript import JavaScriptImports, directives
+from empryo.genome.edit.imports.javascript import JavaScriptImports, directives, jsx_pragmas
+from empryo.genome.edit.imports.load_effects import Registration, registrations
+from empryo.genome.edit.imports.missing import ONLY_TYPES
 from empryo.genome.edit.imports.model import ImportFile
 from empryo.genome.edit.imports.python import PythonImports
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.imports.specifiers import module_name
-from empryo.genome.edit.imports.unused import registrars
 from empryo.genome.edit.move.import_cycles import LoadSimulation
 from empryo.genome.edit.move.references import dotted_strings, reflections, specifiers
 from empryo.genome.edit.transaction import is_utf8, spliced_range
@@ -30,6 +32,7 @@ from empryo.genome.languages.typescript import AUGMENTS
 from empryo.genome.syntax.nodes import BLOCKS, TextEdit, ancestors
 
 _REPOINT = "Point that at the new file earlier in the batch."
+_WRAPS = ("decorated_definition", "export_statement")
 _CHANGES = re.compile(rb"(\s*\.\s*[\w$]+|\[[^\]]*\])+\s*(\(|[-+|]?=(?!=))")
 
 
@@ -76,8 +79,45 @@ class MovedDefinitions:
             if name not in self.names and (inside := [use for use in uses if self.holds(use[0])])
         }
         if self.has_jsx:
-            needed = {name: [] for name in JSX_NAMES if self.origin.binding(name)} | needed
+            pragmas = jsx_pragmas(self.origin)
+            given = [pragmas.get("jsx"), pragmas.get("jsxFrag")]
+            for key in (b"jsxFactory", b"jsxFragmentFactory"):
+                given.append(decode(self.origin.setting("tsconfig.json", key) or b""))
+            factories = [*JSX_NAMES, *(name.partition(".")[0] for name in given if name)]
+            bound = self.origin.facts.names.keys() - self.names
+            needed = {name: [] for name in factories if name in bound} | needed
+        if len(self.logger_names) == len(needed.get("__name__", ())):
+            needed.pop("__name__", None)
         return needed
+
+    @cached_property
+    def logger_names(self) -> list[Node]:
+        """Each `__name__` that names a logger, which keeps its name in the new file."""
+        variables, data = self.origin.variables, self.origin.source.data
+        return [
+            variables.node(use)
+            for use in variables.names.get("__name__", ())
+            if self.holds(use[0]) and data.endswith((b"getLogger(", b"get_logger("), 0, use[0])
+        ]
+
+    @cached_property
+    def annotations(self) -> list[Node]:
+        """The annotations of Python code, other than strings and those of local variables."""
+        return [node for statement in set(self.statements) for node in annotations_in(statement)]
+
+    @property
+    def are_types(self) -> bool:
+        """Whether nothing is left of the definitions once TypeScript is compiled."""
+        kinds = {symbol.kind for symbol in self.symbols}
+        return self.origin.table.needs_types and kinds <= ONLY_TYPES
+
+    def registrations(self, resolver: ImportResolver) -> list[Registration]:
+        statements = dict.fromkeys(editor.own_statement() for editor in self.editors)
+        wholes = [
+            node.parent if node.parent and node.parent.type in _WRAPS else node
+            for node in statements
+        ]
+        return [way for node in wholes for way in registrations(resolver, self.origin, node)]
 
     @property
     def has_jsx(self) -> bool:
@@ -124,6 +164,7 @@ def changes_behaviour(moved: MovedDefinitions, why: str, instead: str) -> BadInp
 def require_movable(resolver: ImportResolver, moved: MovedDefinitions, to: ImportFile) -> None:
     _require_plain(moved)
     _require_same_language(moved, to)
+    _require_same_annotations(resolver, moved, to)
     _require_no_tie_to_file(moved, to)
     _require_no_second_declaration(resolver, moved)
 
@@ -167,8 +208,10 @@ def _require_same_language(moved: MovedDefinitions, to: ImportFile) -> None:
             problem = "JSX needs a .tsx file"
         elif origin.is_commonjs != to.is_commonjs:
             problem = "only one of the files is CommonJS"
-        elif to.source.data.strip() and _sides(origin) != _sides(to):
+        elif to.source.data.strip() and _sides(origin) != _sides(to) and not moved.are_types:
             problem = 'the files differ in "use client" or "use server"'
+        elif moved.has_jsx and _compile_jsx_differently(origin, to):
+            problem = "the files differ in their @jsx comments"
         elif origin.path.endswith(".d.ts") != to.path.endswith(".d.ts"):
             problem = "only one of the files is a declaration file"
     elif origin.path.endswith(".pyi") != to.path.endswith(".pyi"):
@@ -179,6 +222,26 @@ def _require_same_language(moved: MovedDefinitions, to: ImportFile) -> None:
         )
     if not is_utf8(moved.code):
         raise BadInput("not_utf8", f"{origin.path} is not UTF-8. Save it as UTF-8 first.")
+
+
+def _compile_jsx_differently(origin: ImportFile, to: ImportFile) -> bool:
+    is_settled = jsx_pragmas(to) or to.variables.jsx_offsets
+    return bool(is_settled) and jsx_pragmas(origin) != jsx_pragmas(to)
+
+
+def _require_same_annotations(
+    resolver: ImportResolver, moved: MovedDefinitions, to: ImportFile
+) -> None:
+    """Refuse to make strings of annotations that some code takes as they are."""
+    origin, genome = moved.origin, resolver.genome
+    if origin.defers_annotations or not (to.defers_annotations and moved.annotations):
+        return
+    users = {path for name in moved.names for path, _ in genome.sites(origin.path, name)}
+    near = {origin.path, *users, *genome.links(origin.path)}
+    for path in sorted(near):
+        if reads_raw_annotations(genome.snapshot.source(path).data):
+            why = f"{to.path} makes strings of its annotations, and {path} may read them"
+            raise changes_behaviour(moved, why, "Choose a file that does not defer annotations.")
 
 
 def _sides(file: ImportFile) -> list[str]:
@@ -351,8 +414,9 @@ def require_same_effects(
 ) -> None:
     """Refuse if something that is done as a file loads would no longer always be done."""
     origin, folder = moved.origin, to.removesuffix("conftest.py")
-    for name in (n for stmt in moved.statements for n in registrars(resolver, origin, stmt)):
-        if "fixture" in name:
+    for registration in moved.registrations(resolver):
+        name = registration.by
+        if registration.is_fixture:
             if folder == to or not origin.path.startswith(folder):
                 why = f"its tests would not see a fixture in {to}"
                 raise changes_behaviour(moved, why, "Move it to a conftest.py above them.")

@@ -16,7 +16,7 @@ from empryo.genome.analysis.variables import word_pattern
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.source import decode, encode
 from empryo.genome.edit.identifiers import name_clash
-from empryo.genome.edit.imports.edit import add_import, open_imports, redirect
+from empryo.genome.edit.imports.edit import add_import, open_imports, redirect, rewrapped
 from empryo.genome.edit.imports.exports import add_to_all, unexport
 from empryo.genome.edit.imports.javascript import JavaScriptImports
 from empryo.genome.edit.imports.missing import free_name
@@ -25,6 +25,7 @@ from empryo.genome.edit.imports.python import PythonImports, from_package
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.imports.specifiers import module_name, rebased, specifier_for
 from empryo.genome.edit.imports.unused import is_reexported
+from empryo.genome.edit.move.import_cycles import LoadSimulation
 from empryo.genome.edit.transaction import Transaction, encoded_for
 from empryo.genome.extract.facts import Term, Use
 from empryo.genome.index.genome import Genome
@@ -260,6 +261,8 @@ class Relocation:
 
     earlier: ImportResolver
     later: ImportResolver
+    loading: LoadSimulation
+    """How the modules loaded before."""
     moves: Mapping[str, str]
     old: ImportFile
     new: ImportFile
@@ -286,7 +289,7 @@ class Relocation:
             for entry, item in pairs:
                 if (text := new.listed(item, statement)) != old.listed(entry.item, statement):
                     edits.append((*entry.node.byte_range, new.encoded(text)))
-        file = new.edited(edits)
+        file = rewrapped(old, new.edited(edits))
         for was, item in parting:
             if present := next((entry for entry in file.entries if entry.item == was), None):
                 file = redirect(file, present, item)
@@ -335,7 +338,11 @@ class Relocation:
         if item.name:
             return item._replace(module=specifier_for(new, self._now(module), item.module))
         moved = item._replace(module=self._named_specifier(self._now(module), item.module))
-        return moved if item.alias or "." in item.module else self._bound_as(entry, moved)
+        if item.alias or "." in item.module:
+            return moved
+        # Until a module has loaded, its package has no attribute for it.
+        is_early = "." in moved.module and self.loading.always_loads(module, old.path)
+        return self._bound_as(entry, from_package(moved) if is_early else moved)
 
     def _named_specifier(self, module: str, like: str) -> str:
         """Return a specifier that ends in the module's name, which `.` and `..` do not."""

@@ -14,10 +14,12 @@ from empryo.genome.base.plurals import listed
 from empryo.genome.edit.changeset import ChangeSet, Renamed
 from empryo.genome.edit.imports.edit import open_imports, remove_imports, save
 from empryo.genome.edit.imports.exports import commonjs_exports, keep_as_module, unexport
+from empryo.genome.edit.imports.load_effects import MAKES_A_VALUE
 from empryo.genome.edit.imports.model import ImportFile
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.imports.specifiers import module_name
-from empryo.genome.edit.imports.unused import prune, registrars
+from empryo.genome.edit.imports.unused import prune
+from empryo.genome.edit.move.kept_loads import keep_loads
 from empryo.genome.edit.move.preconditions import MovedDefinitions
 from empryo.genome.edit.move.references import dotted_strings, dynamic_imports, reflections
 from empryo.genome.edit.rename.mentions import find_leftovers, find_mentions, symbol_vacated
@@ -25,11 +27,6 @@ from empryo.genome.edit.rename.related_symbols import RelatedSymbols
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.extract.facts import Symbol, Use
 from empryo.genome.syntax.nodes import code_in
-
-_MAKES_A_VALUE = re.compile(
-    r"(^|\.)([A-Z]\w*|compile|getLogger|namedtuple|frozenset|set|dict|list|tuple|object|str|int"
-    r"|float|bool|len|range|sorted|field|auto|get|getenv|join|split|format|partial|freeze|for)$"
-)
 
 
 def safe_delete(transaction: Transaction, symbol: Symbol) -> None:
@@ -62,6 +59,7 @@ def safe_delete(transaction: Transaction, symbol: Symbol) -> None:
     reached = {"".join(string.members[:1]) for string in strings}
     left = prune(resolver, left, moved.needs.keys() - reached)
     save(transaction, keep_as_module(resolver, origin, left), *files)
+    keep_loads(genome, transaction)
     transaction.record(ChangeSet(vacated=symbol_vacated(genome, symbol.path, symbol.qualified)))
 
 
@@ -83,13 +81,12 @@ def _unseen_uses(
     resolver: ImportResolver, moved: MovedDefinitions, symbol: Symbol
 ) -> Iterator[str]:
     """Yield the reasons why a definition matters although no code names it."""
-    genome, origin = resolver.genome, moved.origin
-    for editor in moved.editors:
-        for name in registrars(resolver, origin, editor.own_statement()):
-            if "fixture" not in name or b"autouse" in moved.code:
-                yield f"is registered by {name}"
+    genome = resolver.genome
+    for registration in moved.registrations(resolver):
+        if not registration.is_fixture or b"autouse" in moved.code:
+            yield f"is registered by {registration.by}"
     for callee in _calls_when_loaded(moved):
-        if not _MAKES_A_VALUE.search(callee):
+        if not MAKES_A_VALUE.search(callee):
             yield f"calls {callee} when its file is loaded, which may have an effect"
     for editor in moved.editors:
         later = (defn for defn in editor.siblings if defn.start >= editor.definition.end)

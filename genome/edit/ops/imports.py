@@ -16,8 +16,8 @@ from empryo.genome.edit.imports.model import ImportFile
 from empryo.genome.edit.imports.organize import organize
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.imports.simple import SimpleImports
-from empryo.genome.edit.imports.unused import prune
 from empryo.genome.edit.move.import_cycles import make_loadable, require_loadable
+from empryo.genome.edit.move.kept_loads import without_unused_imports
 from empryo.genome.edit.operation import Operation
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.languages import SCRIPTS, WITH_COMPONENTS
@@ -213,7 +213,7 @@ class RemoveUnusedImports(ImportOperation):
     op = "remove_unused_imports"
 
     def edited(self, transaction: Transaction, file: ImportFile) -> ImportFile:
-        return prune(ImportResolver(file.genome), file)
+        return without_unused_imports(file)
 
 
 def _without(file: SimpleImports, paths: Sequence[str]) -> SimpleImports:

@@ -15,6 +15,7 @@ from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.edit.imports.missing import local_name_for, make_available
 from empryo.genome.edit.imports.unused import drop_unused
 from empryo.genome.edit.move.import_cycles import make_loadable
+from empryo.genome.edit.move.kept_loads import keep_loads
 from empryo.genome.edit.move.safe_delete import safe_delete
 from empryo.genome.edit.text.file_editor import FileEditor
 from empryo.genome.edit.transaction import Transaction
@@ -102,6 +103,7 @@ class Substitution:
             if error.code != "in_use":
                 raise
             transaction.record(ChangeSet(notes=(f"The definition stays. {error.message}",)))
+        keep_loads(before, transaction)
         make_loadable(before, transaction)
 
 
