@@ -3,7 +3,7 @@
 from csv_out import Csv    ->    import csv_out  # noqa: F401
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from empryo.genome.base.graph import reachable
 from empryo.genome.edit.changeset import ChangeSet
@@ -30,7 +30,7 @@ def keep_loads(before: Genome, transaction: Transaction) -> None:
         lost = _lost(old, new, path)
         for module, acting in lost.items():
             file = open_imports(new.genome, transaction.snapshot.source(path))
-            save(transaction, with_load(file, module, _loaded_after(old, path, module)))
+            save(transaction, with_load(file, module, open_imports(before, path)))
             note = f"{path} still imports {module}, because {acting} acts as it loads."
             transaction.record(ChangeSet(notes=(note,)))
         new = LoadSimulation(transaction.genome, old) if lost else new
@@ -61,25 +61,20 @@ def _lost(old: LoadSimulation, new: LoadSimulation, path: str) -> Mapping[str, s
     return lost
 
 
-def _loaded_after(old: LoadSimulation, path: str, module: str) -> list[str]:
-    program = old.program(path)
-    assert program
-    order = [program.file.locate(statement.first.module) for statement in program.file.statements]
-    return order[order.index(module) + 1 :] if module in order else []
-
-
-def with_load(file: ImportFile, module: str, later: Collection[str] = ()) -> ImportFile:
-    """Import a module for its effect alone. In a script, that goes before the `later` modules."""
-    item = load_of(file, module)
+def with_load(file: ImportFile, module: str, was: ImportFile | None = None) -> ImportFile:
+    """Import a module for its effect alone. A script does so in the order of `was`."""
+    earlier = [statement.first.module for statement in was.statements] if was else []
+    like = next((specifier for specifier in earlier if file.locate(specifier) == module), "")
+    item, later = load_of(file, module, like), earlier[earlier.index(like) + 1 :] if like else []
     for peer in () if isinstance(file, PythonImports) else file.peers(item):
-        if file.locate(peer.first.module) in later:
+        if peer.first.module in later:
             return file.edited([line_before(file.syntax, peer.node, file.written(item))])
     return add_statement(file, item)
 
 
-def load_of(file: ImportFile, module: str) -> Item:
+def load_of(file: ImportFile, module: str, like: str = "") -> Item:
     """Return an import that only loads a module, and that hides none of the file's names."""
-    specifier = specifier_for(file, module)
+    specifier = specifier_for(file, module, like)
     if not isinstance(file, PythonImports):
         return Item(specifier)
     specifier = specifier if specifier.strip(".") else module_name(file.genome, module)

@@ -360,6 +360,10 @@ def _assigned_across(resolver: ImportResolver, moved: MovedDefinitions, name: st
             return origin.syntax.where(node.start_byte)
     if isinstance(origin, PythonImports):
         starts = [holder.start_byte for holder in origin.holders(name)]
+        for entry in (entry for entry in origin.entries if starts and entry.item.name == "*"):
+            module = resolver.genome.facts(origin.locate(entry.item.module))
+            if module and name in module.exports and entry.node.start_byte > starts[0]:
+                starts.append(entry.node.start_byte)
     else:
         starts = [s.start for s in variables.facts.by_name.get(name, ()) if s.kind == "variable"]
     return origin.syntax.where(starts[-1]) if moves and len(starts) > 1 else ""
