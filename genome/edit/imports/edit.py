@@ -51,9 +51,11 @@ def save(transaction: Transaction, *files: FileEditor) -> None:
         if isinstance(file, ImportFile):
             file = reduce(add_import, file.missing, file)
         was, data = transaction.snapshot.source(file.path), file.source.data
-        if was.newline not in data and was.newline in was.data:
+        shown = was.data or transaction.origin.snapshot.read(file.path) or b""
+        model = Source(file.path, shown)
+        if model.newline not in data and model.newline in shown:
             # It was empty for a moment, and so forgot its line endings.
-            data = with_line_ends(data, was)
+            data = with_line_ends(data, model)
         if data != was.data:
             transaction.put(file.path, data)
 
