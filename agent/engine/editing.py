@@ -15,7 +15,7 @@ from empryo.agent.engine.install_offers import InstallOffers
 from empryo.genome.base.errors import Unavailable
 from empryo.genome.base.time_limit import SoftLimit
 from empryo.genome.edit.changeset import ChangeSet
-from empryo.genome.edit.ops.batch import apply_batch as stage
+from empryo.genome.edit.ops.batch import apply_batch
 from empryo.genome.edit.server_queries import exact_references
 from empryo.genome.extract.facts import Symbol
 from empryo.genome.files.snapshot import Snapshot
@@ -127,7 +127,11 @@ class Editing:
     @_asking_for_trust
     async def stage(self, genome: Genome, batch: object) -> ChangeSet:
         """Return what `{"ops": [...]}` would change, unchecked and unwritten. Raises `BadInput`."""
-        return await stage(genome, batch, self._pool, self._timeout)
+        return await self._stage(genome, batch, self._pool)
+
+    async def _stage(self, genome: Genome, batch: object, pool: CheckerPool) -> ChangeSet:
+        formats = self._engine.settings.formatting.enabled
+        return await apply_batch(genome, batch, pool, self._timeout, formats=formats)
 
     @_offering_checkers
     @_asking_for_trust
@@ -165,10 +169,8 @@ class Editing:
         #  The lock spans reading and writing, so that no process writes between verdict and commit.
         async with journal.locked():
             genome = await asyncio.to_thread(self._engine.genome)
-            pool, timeout = self._pool, self._timeout
-            changes = (
-                edit if isinstance(edit, ChangeSet) else await stage(genome, edit, pool, timeout)
-            )
+            pool = self._pool
+            changes = edit if isinstance(edit, ChangeSet) else await self._stage(genome, edit, pool)
             for _ in range(ATTEMPTS):
                 outcome = await self._check(genome, changes, pool, strict)
                 outcome = replace(outcome, accepted=outcome.accepted or force)

@@ -91,6 +91,12 @@ class Gate(Table):
     ignore: Annotated[list[str], IF_FEWER] = []
 
 
+class Formatting(Table):
+    """Whether the project's formatters run on the files that a batch changes."""
+
+    enabled: Annotated[bool, HARMLESS] = True
+
+
 class Registry(Table):
     """The registry that servers are installed from."""
 
@@ -307,6 +313,7 @@ class Settings(Table):
     checks: dict[str, Check] = {}
     languages: dict[str, Language] = {}
     gate: Gate = Gate()
+    formatting: Formatting = Formatting()
     registry: Registry = Registry()
     roles: Roles = Roles()
     budget: Budget = Budget()

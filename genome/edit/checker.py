@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from empryo.genome.edit.assistant import Assistant
+from empryo.genome.edit.formatter import FormatterPlan
 from empryo.genome.files.snapshot import Snapshot
 
 
@@ -139,6 +140,9 @@ class Checkers(Protocol):
 
     async def assistants(self, language: str, path: str = "") -> Sequence[Assistant]:
         """Return the servers, linters included, that may format `path` or offer code actions."""
+
+    async def formatters(self, snapshot: Snapshot, paths: Collection[str]) -> FormatterPlan:
+        """Return the formatters and import sorters that the project uses for `paths`."""
 
     def advice(self, language: str) -> str:
         """Return why the language had no server at the last request, and how to get one."""

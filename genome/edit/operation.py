@@ -47,6 +47,8 @@ class Operation(BaseModel):
     op: ClassVar[str]
     group: ClassVar[Group] = "Text and files"
     needs: ClassVar[Needs] = list(SOURCE)
+    is_verbatim: ClassVar[bool] = False
+    """Whether its text is written exactly as it is given, and never formatted."""
 
     @classmethod
     def summary(cls) -> str:

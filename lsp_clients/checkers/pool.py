@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from empryo.genome.edit.assistant import Assistant
 from empryo.genome.edit.checker import Assignment, Checker
+from empryo.genome.edit.formatter import FormatterPlan
 from empryo.genome.files.project import Project
 from empryo.genome.files.snapshot import Snapshot
 from empryo.genome.languages import language_of
@@ -27,6 +28,7 @@ from empryo.lsp_clients.discovery.frameworks import framework_packages
 from empryo.lsp_clients.discovery.project_code import CheckerRoot
 from empryo.lsp_clients.discovery.roots import Roots
 from empryo.lsp_clients.discovery.trust import Consent, TrustGuard, needs_trust
+from empryo.lsp_clients.formatters.choose_formatters import FormatterChooser
 from empryo.lsp_clients.specs.tables import CheckerFamily, ServerOptions, ServerSpec, families
 
 if TYPE_CHECKING:
@@ -129,7 +131,13 @@ class CheckerPool:
                 folders = sorted({"", *map(roots.of, on_disk), *map(posixpath.dirname, drafted)})
                 locations = [*map(partial(CheckerRoot, snapshot, family, roots.layout), folders)]
                 pairs += ((server, location) for server in servers for location in locations)
-        return pairs
+        return [*pairs, *self._formatter_chooser(snapshot).code_sites()]
+
+    async def formatters(self, snapshot: Snapshot, paths: Collection[str]) -> FormatterPlan:
+        return await asyncio.to_thread(self._formatter_chooser(snapshot).plan, paths)
+
+    def _formatter_chooser(self, snapshot: Snapshot) -> FormatterChooser:
+        return FormatterChooser(snapshot, self._trust, lambda family: self._roots(family).layout)
 
     async def for_language(self, language: str, path: str = "") -> Sequence[Checker]:
         servers = await self._servers(language, path)

@@ -11,6 +11,7 @@ import re
 import sys
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -30,6 +31,7 @@ from empryo.lsp_clients.discovery.environment import (
 )
 from empryo.lsp_clients.discovery.mypy_runs import mypy_runs
 from empryo.lsp_clients.discovery.roots import upwards
+from empryo.lsp_clients.specs.formatters import formatter_specs
 from empryo.lsp_clients.specs.tables import CheckerFamily, ServerSpec, server_named
 
 _SETTINGS = "settings that can start a program"
@@ -327,6 +329,33 @@ def _eslint(location: CheckerRoot) -> Iterator[Code]:
         yield Code(path, "ESLint's configuration")
 
 
+def _prettier(location: CheckerRoot) -> Iterator[Code]:
+    """Yield each configuration that is a script, or that names plugins or another one to load."""
+    for path in location.above(*formatter_specs()["prettier"].set_up_by):
+        if path.endswith(("js", "ts")) or _loads_code(location, path):
+            yield Code(path, "a configuration that Prettier runs")
+            for name in re.findall(rb"\.\.?/[\w./@-]+", location.text(path)):
+                plugin = location.referenced(path, name.decode(), "a plugin of Prettier")
+                yield from [plugin] * location.has(plugin.path)
+
+
+def _loads_code(location: CheckerRoot, path: str) -> bool:
+    import yaml  # It is slow to import.
+
+    with suppress(yaml.YAMLError, ValueError, RecursionError):
+        settings: object = location.parsed(path)
+        if not path.endswith((".json", ".toml")):
+            settings = yaml.safe_load(location.text(path).replace(b"\t", b" ")) or {}
+        if isinstance(settings, dict) and posixpath.basename(path).startswith("package."):
+            settings = settings.get("prettier", {})
+        return not isinstance(settings, dict) or any(
+            (str(key).startswith("plugin") and value)
+            or (key == "parser" and not re.fullmatch(r"[\w-]+", str(value)))
+            for key, value in _entries(settings)
+        )
+    return True
+
+
 def _packages(folder: str, name: str) -> list[str]:
     return [posixpath.join(above, "node_modules", name) for above in upwards(folder)]
 
@@ -342,16 +371,20 @@ def _cargo(location: CheckerRoot) -> Iterator[Code]:
     for path in location.above(".cargo/config.toml", ".cargo/config"):
         if (tables := location.parsed(path)) is None or tables.keys() - _HARMLESS_TABLES:
             yield Code(path, _SETTINGS)
-    for path in location.above("rust-toolchain.toml", "rust-toolchain"):
-        # A toolchain is a channel's name, or else the path of a folder of programs.
-        if re.search(rb"[/\\\0]|path", re.sub(rb"(?m)^\s*#.*", b"", location.text(path))):
-            yield Code(path, _SETTINGS)
+    yield from _rust_toolchain(location)
     for path in _closure(location.above("Cargo.toml"), lambda path: _built_with(location, path)):
         if location.parsed(path) is None:
             yield Code(path, _SETTINGS)
         elif _OUTSIDE in _built_with(location, path):
             yield Code(path, "a dependency outside the project, which may have a build script")
         yield from _in_crate(location, path)
+
+
+def _rust_toolchain(location: CheckerRoot) -> Iterator[Code]:
+    for path in location.above("rust-toolchain.toml", "rust-toolchain"):
+        # A toolchain is a channel's name, or else the path of a folder of programs.
+        if re.search(rb"[/\\\0]|path", re.sub(rb"(?m)^\s*#.*", b"", location.text(path))):
+            yield Code(path, _SETTINGS)
 
 
 def _in_crate(location: CheckerRoot, path: str) -> Iterator[Code]:
@@ -422,7 +455,9 @@ _FINDERS: dict[str, Callable[[CheckerRoot], Iterable[Code]]] = {
     "vue": _vue,
     "svelte": _svelte,
     "eslint": _eslint,
+    "prettier": _prettier,
     "cargo": _cargo,
+    "rust_toolchain": _rust_toolchain,
     "build": _build,
 }
 

@@ -130,14 +130,19 @@ async def run(
     folder: Path,
     environment: Mapping[str, str],
     on_cancel: Callable[[str], None] = lambda stderr: None,
+    stdin: bytes = b"",
 ) -> RunResult:
     """Run a program to its end, and return all its output. `on_cancel` gets the end of stderr.
 
     Raises `OSError` if it cannot start, or prints more than `MAX_OUTPUT_BYTES`.
     """
     # These are files, since a program that exits in a hurry can lose what it queued for a pipe.
-    with TemporaryFile() as stdout, TemporaryFile() as stderr:
-        process = await Process.start(command, folder, environment, stdout=stdout, stderr=stderr)
+    with TemporaryFile() as given, TemporaryFile() as stdout, TemporaryFile() as stderr:
+        given.write(stdin)
+        given.seek(0)
+        process = await Process.start(
+            command, folder, environment, stdin=given, stdout=stdout, stderr=stderr
+        )
         try:
             status = await process.wait()
         except asyncio.CancelledError:

@@ -62,6 +62,9 @@ class NoCheckers:
     async def assistants(self, language, path=""):
         return []
 
+    async def formatters(self, snapshot, paths):
+        return [], []
+
     async def assign(self, paths):
         return {}, dict.fromkeys(paths, "none is set.")
 

@@ -12,6 +12,7 @@ from empryo.genome.base.errors import BadInput, BadOperation
 from empryo.genome.base.limits import MAX_FILE_BYTES, MAX_TARGET
 from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.edit.checker import Checkers
+from empryo.genome.edit.formatting import Authorship, keep_formatted
 from empryo.genome.edit.operation import Deciding, Operation
 from empryo.genome.edit.ops.catalog import operation_named
 from empryo.genome.edit.transaction import Transaction
@@ -41,17 +42,22 @@ _BRACKET = re.compile(r"[][(){}]")
 
 
 async def apply_batch(
-    genome: Genome, batch: object, checkers: Checkers, timeout: float
+    genome: Genome, batch: object, checkers: Checkers, timeout: float, *, formats: bool = False
 ) -> ChangeSet:
-    """Return what `batch` would change. Nothing is written."""
-    transaction = Transaction(genome, checkers, timeout)
+    """Return what `batch` would change, with `formats` as the project formats it. Nothing is
+    written."""
+    transaction, authorship = Transaction(genome, checkers, timeout), Authorship()
     for index, operation in enumerate(parse_batch(batch)):
         with _blaming(index):
             uses = operation.uses if isinstance(operation, Deciding) else None
             transaction.decisions = Decisions(transaction.snapshot, index, uses)
+            before = transaction.snapshot
             await operation.run(transaction)
+            authorship.record(before, transaction.snapshot, is_verbatim=operation.is_verbatim)
             if undecided := transaction.decisions.undecided(transaction.snapshot):
                 transaction.record(ChangeSet(undecided=undecided))
+    if formats and not transaction.changes.undecided:
+        await keep_formatted(transaction, authorship)
     return transaction.changes
 
 

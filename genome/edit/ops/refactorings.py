@@ -11,6 +11,7 @@ from empryo.genome.base.plurals import listed
 from empryo.genome.base.source import Source
 from empryo.genome.edit.assistant import Action, Assistant
 from empryo.genome.edit.changeset import ChangeSet
+from empryo.genome.edit.formatting import format_whole
 from empryo.genome.edit.move.move_file import move_file
 from empryo.genome.edit.move.move_symbol import move
 from empryo.genome.edit.move.safe_delete import safe_delete
@@ -37,9 +38,7 @@ from empryo.genome.syntax.cache import parse
 from empryo.genome.syntax.nodes import Span
 from empryo.genome.syntax.tree import ParsedFile
 
-_ADD_RUFF = (
-    'Install ruff, and set `servers = ["ty", "ruff"]` under [languages.python] in .empryo.toml.'
-)
+_ADD_RUFF = "Install ruff, and add a [tool.ruff] table to pyproject.toml."
 
 
 class _Assisted(Operation):
@@ -58,13 +57,18 @@ class _Assisted(Operation):
 
 
 class Format(_Assisted):
-    """Format a file with its language server, which follows the project's settings."""
+    """Format a file with the project's formatter, or else with its language server."""
 
     op = "format"
     path: str
 
     async def run(self, transaction: Transaction) -> None:
         path = await asyncio.to_thread(lambda: source_file(transaction.genome, self.path))
+        work, obstacles = await transaction.checkers.formatters(transaction.snapshot, [path])
+        if formatters := [formatter for formatter, _ in work if not formatter.sorts_imports]:
+            return await format_whole(transaction, formatters[0], path)
+        if obstacles:
+            raise BadInput("no_server", obstacles[-1])
         source, language = transaction.snapshot.source(path), language_of(path)
         assistants = await assistants_for(transaction, path)
         indent = indent_unit(parse(source)) if language else b""

@@ -16,6 +16,7 @@ class ReplaceText(Operation):
     """Replace text that occurs exactly once in a file (`path`) or in a symbol (`target`)."""
 
     op = "replace_text"
+    is_verbatim = True
     path: str | None = None
     target: str | None = None
     old: str
@@ -64,6 +65,7 @@ class WriteFile(Operation):
     """Create or overwrite a file. An overwritten one keeps its line endings and byte order mark."""
 
     op = "write_file"
+    is_verbatim = True
     path: str
     content: str
 
