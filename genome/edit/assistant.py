@@ -25,13 +25,21 @@ class Edits(NamedTuple):
 
 
 class Assistant(Protocol):
-    """Gives types, formatting and code actions. A request raises `CheckerError` if it fails."""
+    """Gives types, definitions and edits. A request raises `CheckerError` if it fails."""
 
     @property
     def name(self) -> str: ...
 
     async def types(self, snapshot: Snapshot, path: str, offsets: Sequence[int]) -> list[str]:
         """Return the type of the variable at each offset, or "" where it is unknown."""
+
+    async def definitions(
+        self, snapshot: Snapshot, path: str, offsets: Sequence[int]
+    ) -> list[list[tuple[str, int]]]:
+        """Return where the name at each offset is defined. The path is empty for a library."""
+
+    async def renamed(self, snapshot: Snapshot, path: str, offset: int, name: str) -> Edits | None:
+        """Return the edits that rename what is at an offset, or `None` if the server has none."""
 
     async def formatted(self, snapshot: Snapshot, path: str, indent: bytes) -> bytes | None:
         """Return the file's new content, or `None` if this server does not format."""

@@ -25,7 +25,8 @@ class Renamed(NamedTuple):
     is_field: bool
     paths: frozenset[str]
     """The files that define the symbol."""
-    caution: str
+    is_settled: bool = False
+    """Whether an operation made it, and so has settled or asked about each possible use."""
 
 
 class Vacated(NamedTuple):

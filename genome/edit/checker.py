@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, Protocol
 
 from empryo.genome.edit.assistant import Assistant
@@ -143,6 +144,9 @@ class Checkers(Protocol):
 
     async def formatters(self, snapshot: Snapshot, paths: Collection[str]) -> FormatterPlan:
         """Return the formatters and import sorters that the project uses for `paths`."""
+
+    async def package_folders(self, language: str, path: str = "") -> Sequence[Path]:
+        """Return the folders of the installed packages that `path` can import."""
 
     def advice(self, language: str) -> str:
         """Return why the language had no server at the last request, and how to get one."""

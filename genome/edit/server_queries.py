@@ -1,7 +1,9 @@
 """Send requests to a file's language servers, within a time limit."""
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Collection, Sequence
 from contextlib import suppress
+from itertools import groupby
+from operator import itemgetter
 from typing import TypeVar
 
 from tree_sitter import Node
@@ -45,6 +47,25 @@ async def inferred_types(
             if any(types := await response(assistant, request, transaction.timeout)):
                 return {name: encode(text) for name, text in zip(names, types, strict=True) if text}
     return {}
+
+
+async def definitions_of(
+    transaction: Transaction, places: Collection[tuple[str, int]]
+) -> dict[tuple[str, int], list[tuple[str, int]]]:
+    """Return where the name at each place is defined, as far as a server knows."""
+    found: dict[tuple[str, int], list[tuple[str, int]]] = {}
+    for path, in_file in groupby(sorted(places), key=itemgetter(0)):
+        offsets = [offset for _, offset in in_file]
+        for assistant in await assistants_for(transaction, path):
+            request = assistant.definitions(transaction.snapshot, path, offsets)
+            try:
+                answers = await response(assistant, request, transaction.timeout)
+            except Unavailable as error:
+                if isinstance(error.__cause__, TimeoutError):
+                    return found
+                continue
+            found |= {(path, at): each for at, each in zip(offsets, answers, strict=True) if each}
+    return found
 
 
 async def typed_uses(

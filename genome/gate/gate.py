@@ -140,7 +140,6 @@ def _outcome(
             *dict.fromkeys(report.failures),
             *report.notes,
             *changes.notes,
-            *(rename.caution for rename in changes.renames if rename.caution),
             *_unchecked_notes(report.unchecked),
             *_ignored_notes(ignored),
             *imports.values(),

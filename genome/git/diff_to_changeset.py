@@ -165,4 +165,4 @@ def _renames(before: Genome, after: Genome, changes: ChangeSet) -> Iterator[Rena
     for shape, new in by_shape(after, added).items():
         if shape in old:
             paths[old[shape].name, new.name, bool(new.parent), new.kind == "field"].add(new.path)
-    return (Renamed(*names, frozenset(where), "") for names, where in paths.items())
+    return (Renamed(*names, frozenset(where)) for names, where in paths.items())

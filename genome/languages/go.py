@@ -45,6 +45,18 @@ FAMILY = Family(
         **framed("interface_type", "type _ interface {", "}"),
     },
     reserved=words(_RESERVED),
+    implicit_methods=re.compile(
+        r"(Go)?String|Error|Format|Unwrap|Is|As|(Unm|M)arshal[A-Z]\w*|Gob(En|De)code|IsZero|Scan"
+        r"|Value|LogValue|WriteTo|ReadFrom|Flush|Hijack|Timeout|Temporary"
+    ),
+    entry_names=re.compile("main|init"),
+    test_names=re.compile(r"main|init|(Test|Benchmark|Example|Fuzz)([^a-z]\w*)?"),
+    serialisers=(
+        re.compile(
+            rb"\b((?:json|xml|gob|yaml|toml|bson))(?:\.(?:Marshal|Unmarshal|New..coder)|:\")"
+        ),
+        re.compile(rb'`[^`]*\w:"[\w-]'),
+    ),
     build_files=r"go\.work|go\.sum",
     includes=rb"//go:(?P<data>embed)\b.*",
 )

@@ -83,6 +83,17 @@ FAMILY = Family(
     kept=(rb"public|protected|private",),
     modifiers=rb"static|final|default|synchronized|volatile|transient|sealed|non-sealed",
     reserved=words(_RESERVED),
+    implicit_methods=re.compile(
+        r"toString|equals|hashCode|finalize|clone|(read|write)Object|readObjectNoData|readResolve"
+        r"|writeReplace"
+    ),
+    entry_names=re.compile("main"),
+    serialisers=(
+        re.compile(rb"\b(Serializable|ObjectMapper|Gson|Json[A-Z][a-z]+|XmlRootElement|Entity)\b"),
+        re.compile(
+            rb'@(JsonProperty|SerializedName|Column)\(.*"|@JsonIgnore|\b(transient|static)\s(?!.*serialVersionUID)'
+        ),
+    ),
     build_files=BUILD_FILES,
 )
 

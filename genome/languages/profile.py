@@ -172,6 +172,15 @@ class Family:
     reserved: frozenset[str] = frozenset()
     reserved_members: bool = False
     """Whether a member can be named with a reserved word."""
+    implicit_methods: re.Pattern[str] = NOTHING
+    """Names of the methods that the language or its standard library looks for on any object."""
+    entry_names: re.Pattern[str] = NOTHING
+    """Names of the functions that run because of their name."""
+    test_names: re.Pattern[str] = NOTHING
+    """The same in a test file."""
+    serialisers: tuple[re.Pattern[bytes], re.Pattern[bytes]] | None = None
+    """Patterns for a library that stores fields under their names, which is group 1, and for a
+    field that says itself under which name it is stored."""
     library_methods: re.Pattern[str] = NOTHING
     """Names of the methods that libraries call on objects that they are given."""
     stubs: Mapping[str, str] = field(default_factory=dict)

@@ -111,8 +111,8 @@ FAMILY = Family(
     library_methods=re.compile(
         r"loads?|dumps?|read(line|lines|into)?|write(lines)?|flush|seek|tell|fileno|a?close"
         r"|get|keys|items|values|emit|filter|format|default|encode|decode|send|throw"
-        r"|(visit|do)_\w+|test\w*|(setUp|tearDown)\w*"
     ),
+    test_names=re.compile(r"test\w*|Test\w*"),
     stubs={".py": ".pyi", ".pyi": ".py"},
     file_names=words("__name__ __file__ __spec__ __doc__ globals"),
     folder_names=words("__package__ __path__"),

@@ -133,6 +133,11 @@ FAMILY = Family(
     separators={"field_declaration_list": b",", "enum_variant_list": b","},
     kept=(rb"pub(?:\s*\([^)]*\))?",),
     reserved=words(_RESERVED),
+    entry_names=re.compile("main"),
+    serialisers=(
+        re.compile(rb"derive\([^)]*\b(Serialize|Deserialize)\b"),
+        re.compile(rb"serde\([^)]*\b(rename\s*=|skip\s*[,)]|flatten)"),
+    ),
     checker_files=r"\.cargo/config\.toml",
     build_files=r"Cargo\.lock|rust-toolchain(\.toml)?",
     includes=rb"\binclude(?P<data>_str|_bytes)?!\s*\([^;]*",

@@ -126,10 +126,11 @@ FAMILY = Family(
     },
     separators={"object": b",", "enum_body": b","},
     reserved_members=True,
-    library_methods=re.compile(
-        r"toJSON|toString|valueOf|then|next|return|throw|handleEvent|read|write|end|close|pipe"
-        r"|fetch|\w+Callback"
+    implicit_methods=re.compile(
+        r"toJSON|to(Locale)?String|valueOf|then|handleEvent"
+        r"|(connected|disconnected|adopted|attributeChanged)Callback"
     ),
+    library_methods=re.compile(r"next|return|throw|read|write|end|close|pipe|fetch"),
     stubs={".js": ".d.ts", ".mjs": ".d.mts", ".cjs": ".d.cts"},
     file_names=words("__filename module exports"),
     folder_names=words("__dirname"),

@@ -7,6 +7,7 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from empryo.genome.edit.assistant import Assistant
@@ -148,6 +149,18 @@ class CheckerPool:
 
         checkers = map(partial(self.checker, language), await self._servers(language, path))
         return [checker for checker in checkers if isinstance(checker, ServerChecker)]
+
+    async def package_folders(self, language: str, path: str = "") -> Sequence[Path]:
+        family = families().get(language)
+        if not (family and family.packages):
+            return ()
+        roots = await asyncio.to_thread(self._roots, family)
+        found = await asyncio.to_thread(self.environment, family, roots.of(path))
+        # TypeScript's own declarations are beside the compiler, which may be a global one.
+        servers = await self._servers(language, path) if family.packages == "node_modules" else ()
+        programs = [await asyncio.to_thread(Path(s.executable.path).resolve) for s in servers]
+        above = (folder for program in programs for folder in program.parents)
+        return [*found.package_folders, *(f for f in above if f.name == "node_modules")]
 
     async def for_editor(self, language: str, path: str) -> list[SelectedChecker]:
         """Return the servers that an editor would run for a file, type checkers first."""

@@ -1,4 +1,4 @@
-"""Requests references, types, formatting and code actions from a language server."""
+"""Requests references, definitions, types and edits from a language server."""
 
 import re
 from collections.abc import AsyncIterator, Sequence
@@ -61,6 +61,38 @@ class ServerChecker(SessionChecker):
                 hover = await client.document_request("textDocument/hover", path, position=position)
                 types.append(_type_in(hover))
         return types or [""] * len(offsets)
+
+    async def definitions(
+        self, snapshot: Snapshot, path: str, offsets: Sequence[int]
+    ) -> list[list[tuple[str, int]]]:
+        source, root, found = snapshot.source(path), self._project.root, []
+
+        def place(file: Path | None, line: int, character: int) -> tuple[str, int]:
+            own = file.relative_to(root).as_posix() if file and file.is_relative_to(root) else ""
+            if own not in snapshot.paths:
+                return "", 0
+            return own, to_offset(snapshot.source(own), line, character, ENCODING)
+
+        async with self._server_session(snapshot, path) as (session, state):
+            client = await session.sync(state, [path])
+            for offset in offsets if client.supports("definition") else ():
+                at = _position(source, offset)
+                reply = await client.document_request("textDocument/definition", path, position=at)
+                listed = [reply] if isinstance(reply, dict) else _as_list(client, "places", reply)
+                found.append([place(*_parse_location(client, session.tree, x)) for x in listed])
+        return found or [[] for _ in offsets]
+
+    async def renamed(self, snapshot: Snapshot, path: str, offset: int, name: str) -> Edits | None:
+        source = snapshot.source(path)
+        old = encode(_name_at(source, offset))
+        async with self._server_session(snapshot, path) as (session, state):
+            paths = await in_thread(lambda: self._files_with(state, old) | {path})
+            client = await session.sync(state, paths)
+            if not client.supports("rename"):
+                return None
+            params = {"position": _position(source, offset), "newName": name}
+            edit = await client.document_request("textDocument/rename", path, **params)
+            return read_workspace_edit(snapshot, edit, client.path_of, self.name) if edit else None
 
     async def formatted(self, snapshot: Snapshot, path: str, indent: bytes) -> bytes | None:
         uses_tabs = indent == b"\t"

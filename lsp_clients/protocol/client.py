@@ -39,6 +39,8 @@ CAPABILITIES: Mapping[str, Any] = {
         "diagnostic": {"dynamicRegistration": True, "relatedInformation": True},
         "publishDiagnostics": {"relatedInformation": True, "versionSupport": True},
         "references": {},
+        "definition": {},
+        "rename": {},
         "formatting": {},
         "hover": {"contentFormat": ["plaintext"]},
         "codeAction": {

@@ -65,6 +65,9 @@ class NoCheckers:
     async def formatters(self, snapshot, paths):
         return [], []
 
+    async def package_folders(self, language, path=""):
+        return []
+
     async def assign(self, paths):
         return {}, dict.fromkeys(paths, "none is set.")
 

@@ -141,7 +141,7 @@ def _doubtful_users(
     """Yield the strings that name the symbol, and its name on values of unknown type."""
     genome, origin = resolver.genome, moved.origin
     as_renamed = Renamed(
-        symbol.name, "", bool(symbol.parent), symbol.kind == "field", frozenset({symbol.path}), ""
+        symbol.name, "", bool(symbol.parent), symbol.kind == "field", frozenset({symbol.path})
     )
     vacated = ChangeSet(vacated=symbol_vacated(genome, symbol.path, symbol.qualified))
     for mention in (*find_mentions(genome, as_renamed), *find_leftovers(genome, vacated)):

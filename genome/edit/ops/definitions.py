@@ -16,7 +16,7 @@ from empryo.genome.edit.definitions.modifiers import with_one_of
 from empryo.genome.edit.definitions.replace import replace_definition
 from empryo.genome.edit.imports.edit import save
 from empryo.genome.edit.imports.exports import with_export
-from empryo.genome.edit.operation import Operation
+from empryo.genome.edit.operation import Deciding, Operation
 from empryo.genome.edit.ops.base import SymbolOperation, open_file
 from empryo.genome.edit.rename.rename import rename
 from empryo.genome.edit.text.file_editor import FileEditor
@@ -89,16 +89,17 @@ class Remove(SymbolOperation):
         save(transaction, editor.replacing([remove_definition(editor)]))
 
 
-class Rename(SymbolOperation):
+class Rename(SymbolOperation, Deciding):
     """Rename a definition, its overrides and every true reference, across files."""
 
     op = "rename"
     name: str
+    text: bool = Field(False, description="Also rename it in comments and documents.")
 
     async def run(self, transaction: Transaction) -> None:
         genome = await asyncio.to_thread(lambda: transaction.genome)
         symbol = self.checked(transaction, locate_entity(genome, self.target))
-        await rename(transaction, symbol, self.name)
+        await rename(transaction, symbol, self.name, text=self.text)
 
 
 class _InFile(Operation):

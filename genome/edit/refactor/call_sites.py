@@ -14,8 +14,8 @@ from empryo.genome.base.errors import BadInput, EmpryoError
 from empryo.genome.edit.changeset import Renamed
 from empryo.genome.edit.refactor.arguments import Call, read_arguments
 from empryo.genome.edit.rename.mentions import find_mentions
-from empryo.genome.edit.rename.related_symbols import RelatedSymbols
-from empryo.genome.edit.rename.rename import Location, is_member
+from empryo.genome.edit.rename.places import Location
+from empryo.genome.edit.rename.related_symbols import RelatedSymbols, is_member
 from empryo.genome.edit.server_queries import typed_uses
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.extract.facts import BY_NAME, TYPE_KINDS, Key, Symbol
@@ -78,7 +78,7 @@ class CallSites:
         if is_constructor(self.symbol) or not is_member(self._genome, self.symbol):
             return []
         name, paths = self.symbol.name, frozenset(path for path, _ in self.group)
-        mentions = find_mentions(self._genome, Renamed(name, name, True, False, paths, ""))
+        mentions = find_mentions(self._genome, Renamed(name, name, True, False, paths))
         lines = ((mention.path, mention.line) for mention in mentions if mention.kind == "doubtful")
         known = {(path, self.file(path).source.line_of(start)) for path, start in self.places}
         return [line for line in lines if line not in known]

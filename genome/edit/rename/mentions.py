@@ -5,35 +5,39 @@ rename, a move or a deletion leaves behind in text.
 """
 
 import re
-from collections.abc import Callable, Iterator
-from functools import cache, partial
+from collections.abc import Collection, Iterator
+from functools import partial
 from itertools import islice
 from posixpath import splitext
 
 from tree_sitter import Node
 
-from empryo.genome.analysis.signatures import MARKERS, Signature, signature_at
-from empryo.genome.base.errors import BadInput
-from empryo.genome.base.limits import MAX_FILE_BYTES, skip_reason
 from empryo.genome.base.source import Source, decode, encode
 from empryo.genome.edit.changeset import ChangeSet, Doubt, Mention, Renamed, Vacated
 from empryo.genome.edit.imports.specifiers import module_name
+from empryo.genome.edit.rename.occurrences import (
+    PROSE,
+    files_matching,
+    is_never_a_use,
+    is_text_node,
+    may_mention,
+    occurrences,
+    whole_name,
+)
+from empryo.genome.edit.rename.places import Place
+from empryo.genome.edit.rename.related_symbols import RelatedSymbols
+from empryo.genome.edit.rename.suspects import Suspects, linked_starts
+from empryo.genome.edit.rename.typed_keys import TypedKeys
 from empryo.genome.extract.bindings import Names
-from empryo.genome.extract.facts import Key, Symbol
-from empryo.genome.files.snapshot import read_file
+from empryo.genome.extract.facts import Key
 from empryo.genome.index.genome import Genome
-from empryo.genome.languages import families_in, family_of, language_of
-from empryo.genome.languages.profile import Family
+from empryo.genome.languages import families_in, family_of
 from empryo.genome.resolve.evaluate import Evaluator
-from empryo.genome.resolve.values import FOREIGN, NAMED, Values
+from empryo.genome.resolve.values import Values
 from empryo.genome.syntax.cache import parse
-from empryo.genome.syntax.tree import ParsedFile
+from empryo.genome.syntax.nodes import is_comment
 
 MAX_MENTIONS = 200
-_STRINGS = ("string_content", "string_fragment")
-_FIELD = re.compile(r"^field_name|shorthand_field")
-_TEXT = re.compile(r"comment|string|str_lit|text|content|haddock|pod|heredoc", re.IGNORECASE)
-_PROSE = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
 _HOLD_LISTS = ("variable", "field", "module")
 _JSDOC_TYPE = re.compile(
     rb"@\w+\s*\{(?P<type>(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}|\{@link\w*\s+(?P<link>[\w$.]+)"
@@ -43,159 +47,55 @@ _TYPE_NAME = re.compile(
     rb"""(?:import\(["'](?P<module>[^"']+)["']\)\.)?(?P<dotted>(?<![\w$])[\w$]+(?:\.[\w$]+)*+)(?!\??:)"""
     rb"""|"[^"]*"|'[^']*'"""
 )
-_KEYED_METHODS = (b"get", b"pop", b"setdefault")
 
 
 def find_mentions(genome: Genome, renamed: Renamed) -> list[Mention]:
-    """Return the places that still have the old name, the doubtful ones first."""
-    evaluator, name = Evaluator(genome), renamed.old
-    families = families_in(renamed.paths)
-    word = whole_name(name, families)
-    near = {*renamed.paths, *(user for path in renamed.paths for user in genome.users_of(path))}
-    near |= {
-        path for path in genome.files if not renamed.paths.isdisjoint(genome.imports(path).values())
-    }
-    doubtful: list[Mention] = []
-    text: list[Mention] = []
-    for source in _files_matching(genome, word):
-        is_near = source.path in near
-        may_use = renamed.is_member or is_near
-        unsure = _unresolved(evaluator, source, renamed, is_near) if may_use else set()
-        prose = set[int]()
-        # Outside its scripts, a component has a template, which can use their names.
-        is_component = bool((language := language_of(source.path)) and language.mask)
-        is_kindred = language and any(
-            _may_use_unseen(language.family, family) for family in families
-        )
-        explained = _explained(genome, evaluator, source, name) if is_kindred else None
-        for start, node in _occurrences(source, word):
-            is_prose = node is None or _is_text(node)
-            if explained is not None:
-                # A format string may take a name from around it, as Rust's "{name}" does.
-                is_prose &= (
-                    node is None or "string" not in node.type or source.data[start - 1] != ord("{")
-                )
-                if is_prose or not explained(start):
-                    (prose if is_prose else unsure).add(source.line_of(start))
-            elif is_near and (_may_name_it(node, renamed) if node else is_component):
-                unsure.add(source.line_of(start))
-            elif is_prose:
-                prose.add(source.line_of(start))
-        doubtful += (Mention(source.path, line, name, "doubtful") for line in sorted(unsure))
-        text += (Mention(source.path, line, name, "text") for line in sorted(prose - unsure))
-    return [*islice(doubtful, MAX_MENTIONS), *islice(text, MAX_MENTIONS)]
+    """Return the places that still have the old name, the doubtful ones first.
 
-
-def whole_name(name: str, families: set[Family]) -> re.Pattern[bytes]:
-    """Return a pattern for `name` where it is not part of a longer one, such as Lisp's `a-b`."""
-    tokens = [
-        m for m in "$-?!'" if any(family.identifier.fullmatch(f"a{m}") for family in families)
+    Only a rename that was made by hand has doubtful ones, since an operation settles them.
+    """
+    name, unsure = renamed.old, set[tuple[str, int]]()
+    if not renamed.is_settled:
+        suspects = Suspects(genome, RelatedSymbols(genome), name, renamed.paths)
+        found = suspects.find(is_member=renamed.is_member, is_field=renamed.is_field)
+        unsure = {(each.place.path, each.place.line) for each in found if each.form != "foreign"}
+    texts = _texts(genome, name, renamed.paths)
+    prose = {(source.path, source.line_of(start)) for source, start, _ in texts} - unsure
+    return [
+        *(Mention(*line, name, "doubtful") for line in sorted(unsure)[:MAX_MENTIONS]),
+        *(Mention(*line, name, "text") for line in sorted(prose)[:MAX_MENTIONS]),
     ]
-    letter = encode(f"[\\w{re.escape(''.join(tokens))}]")
-    before = rb"(?<![\w$])" if "$" in tokens else rb"(?<!\w)(?<!\w%s)" % letter
-    flags = re.IGNORECASE if any(family.ignores_case for family in families) else re.NOFLAG
-    return re.compile(rb"%s%s(?!%s)" % (before, re.escape(encode(name)), letter), flags)
 
 
-def _is_text(node: Node) -> bool:
-    return bool(_TEXT.search(node.type))
-
-
-def _may_use_unseen(user: Family, owner: Family) -> bool:
-    """Return whether one family's code can use another's symbols without the genome seeing it."""
-    return not owner.measured and (user is owner or user.world == owner.world != "")
-
-
-def _explained(
-    genome: Genome, evaluator: Evaluator, source: Source, name: str
-) -> Callable[[int], bool]:
-    """Return a test of whether the name at an offset surely means something else."""
-    names = Names(parse(source)).bind_all()
-    parts = (part for definition in names.definitions for part in definition.parts)
-    known = {definition.name.start_byte for definition in parts if definition.kind != "extension"}
-    known |= _starts(names.syntax, "local", "parameter")
-    links = (sites for by_name in genome.links(source.path).values() for sites in by_name.values())
-    known |= {site[0] for sites in links for site in sites if site[5] != "likely"}
-    members = {match["name"][0].start_byte for match in names.syntax.matches("member")}
-    members |= _starts(names.syntax, "keyword", "label")
-    facts = evaluator.memo.facts(source.path)
-    for term, uses in facts.uses()[0].items() if facts else ():
-        # A member of a type from outside the project.
-        is_named = term[0] == "member" and term[2] == name
-        if is_named and evaluator.evaluate(source.path, term) == (FOREIGN,):
-            known.update(use[0] for use in uses)
-
-    def is_explained(at: int) -> bool:
-        node = names.syntax.node_at(at, at + 1)
-        # `{ a }` names a field as well as a variable.
-        is_field = node.parent and _FIELD.search(f"{node.type} {node.parent.type}")
-        if at in known or at in members or is_field:
-            return at in known
-        # PHP's variables have a `$` in their names, and its fields do not.
-        start = at - source.data.endswith(b"$", 0, at)
-        variants = ((name, at), (f"${name}", start))
-        return start in known or any(names.scopes.lookup(*spelling) for spelling in variants)
-
-    return is_explained
-
-
-def _starts(syntax: ParsedFile, *roles: str) -> set[int]:
-    return {match[role][0].start_byte for role in roles for match in syntax.matches(role)}
-
-
-def _files_matching(genome: Genome, word: re.Pattern[bytes]) -> Iterator[Source]:
-    snapshot = genome.snapshot
-    for path in sorted(snapshot.paths):
-        data = snapshot.overlays.get(path)
-        if data is None and snapshot.disk[path][2] <= MAX_FILE_BYTES:
-            try:
-                data = read_file(snapshot.project, path)
-            except BadInput:
-                continue  # A file that cannot be read does not stop a rename elsewhere.
-        if data and word.search(data) and not skip_reason(data):
-            yield Source(path, data)
-
-
-def _occurrences(source: Source, word: re.Pattern[bytes]) -> Iterator[tuple[int, Node | None]]:
-    """Yield each match of `word`, with its node if it is in code that the grammar reads."""
-    language = language_of(source.path)
-    syntax = parse(source) if language else None
-    for match in word.finditer(source.data):
-        node = None
-        if syntax and syntax.masked.startswith(match[0], match.start()):
-            node = syntax.node_at(*match.span())
-        yield match.start(), node if node and (not node.child_count or _is_text(node)) else None
-
-
-def _unresolved(evaluator: Evaluator, source: Source, renamed: Renamed, is_near: bool) -> set[int]:
-    """Return the lines that use the name on a value of unknown type, or pass it to unknown code."""
-    facts, lines = evaluator.memo.facts(source.path), set[int]()
-    for term, uses in facts.uses()[0].items() if facts else ():
-        if term[0] == "member" and term[2] == renamed.old:
-            is_unknown = not evaluator.evaluate(source.path, term)
-        elif term[0] == "keyword" and term[2] == renamed.old and renamed.is_field and is_near:
-            is_unknown = not any(v[0] in NAMED for v in evaluator.evaluate(source.path, term[1]))
-        else:
+def prose_places(genome: Genome, name: str, group: set[Key]) -> Iterator[Place]:
+    """Yield the name in comments, docstrings and documents, unless it is about a namesake."""
+    for source, start, node in _texts(genome, name, {path for path, _ in group}):
+        owner = genome.enclosing(source.path, start)
+        if owner and owner.name == name and owner[:2] not in group:
             continue
-        lines.update(source.line_of(use[0]) for use in uses if is_unknown)
-    return lines
+        if _is_comment_or_doc(node) if node else source.path.endswith(PROSE):
+            yield Place.of(source, start, name)
 
 
-def _may_name_it(node: Node, renamed: Renamed) -> bool:
-    """Return whether `node` may refer to the symbol although nothing links the two."""
-    parent = node.parent
-    if parent is None:
-        return False
-    if not renamed.is_member:
-        block = parent.parent
-        is_augmentation = (
-            block and block.parent and block.parent.type == "module" and block.parent.parent
-        )
-        return bool(is_augmentation) and parent.type == "interface_declaration"
-    is_key = node.type == "shorthand_property_identifier" or (
-        parent.type == "pair" and node.type == "property_identifier"
-    )
-    return is_key or (node.type in _STRINGS and node.text == encode(renamed.old))
+def _texts(
+    genome: Genome, name: str, paths: Collection[str]
+) -> Iterator[tuple[Source, int, Node | None]]:
+    """Yield the name's places that are not code, and that name no other symbol."""
+    families = families_in(paths)
+    word = whole_name(name, families)
+    for source in files_matching(genome, word, name):
+        if may_mention(source.path, families):
+            taken = linked_starts(genome, source.path)
+            for start, node in occurrences(source, word):
+                if (node is None or is_text_node(node)) and start not in taken:
+                    yield source, start, node
+
+
+def _is_comment_or_doc(node: Node) -> bool:
+    string = node.parent
+    if node.type == "string_content" and string and string.parent:
+        return string.parent.type in ("expression_statement", "block", "module")
+    return is_comment(node)
 
 
 def symbol_vacated(genome: Genome, path: str, name: str, to: str = "") -> tuple[Vacated, ...]:
@@ -240,11 +140,11 @@ def _found_again(genome: Genome, changes: ChangeSet, doubt: Doubt) -> Iterator[M
 
 def _mentions(genome: Genome, vacated: Vacated) -> Iterator[Mention]:
     pattern = re.compile(vacated.pattern)
-    for source in _files_matching(genome, pattern):
-        for match in pattern.finditer(source.data):
+    for source in files_matching(genome, pattern):
+        for match in () if is_never_a_use(source.path) else pattern.finditer(source.data):
             before = source.data[source.line_start(match.start()) : match.start()]
             is_quoted = re.search(rb"""["'](\.*/)*$""", before)
-            is_live = is_quoted if genome.facts(source.path) else not source.path.endswith(_PROSE)
+            is_live = is_quoted if genome.facts(source.path) else not source.path.endswith(PROSE)
             line = source.line_of(match.start())
             yield Mention(source.path, line, vacated.name, "doubtful" if is_live else "text")
 
@@ -337,111 +237,3 @@ def _jsdoc_names(
                     values = evaluator.member(values, decode(part))
                 yield start, targets(values)
                 start += len(part) + 1
-
-
-class TypedKeys:
-    """Finds the strings in Python code that are keys of one `TypedDict`."""
-
-    def __init__(self, genome: Genome, evaluator: Evaluator, fields: set[Key]) -> None:
-        self._genome, self._evaluator, self._fields = genome, evaluator, fields
-        self._names_of = cache(lambda path: Names(parse(genome.snapshot.source(path))).bind_all())
-
-    @property
-    def applies(self) -> bool:
-        """Whether the fields are those of a `TypedDict`."""
-        owners = ((path, qualified.rpartition(".")[0]) for path, qualified in self._fields)
-        line = (value for owner in owners for value in self._evaluator.classes.lineage(*owner))
-        classes = (
-            symbol for value in line if value[1] for symbol in self._genome.named(*value[1:])
-        )
-        return any("TypedDict" in self._genome.signature(symbol) for symbol in classes)
-
-    def within(self, source: Source, key: bytes) -> Iterator[int]:
-        file = parse(source)
-        for match in re.finditer(rb"""(["'])(%s)\1""" % re.escape(key), source.data):
-            string = file.node_at(*match.span())
-            if string.type == "string":
-                fields = self._evaluator.member(self._keyed_by(source.path, string), decode(key))
-                yield from (
-                    [match.start(2)] if self._fields & {field[1:] for field in fields} else ()
-                )
-
-    def _keyed_by(self, path: str, string: Node) -> Values:
-        """Return the dictionary of which a string is a key."""
-        parent = string.parent
-        if parent is None or parent.parent is None:
-            return ()
-        first, last = parent.named_children[0], parent.named_children[-1]
-        if parent.type == "subscript":
-            return self._value(path, first)
-        if parent.type == "pair" and first == string:
-            return self._expected(path, parent.parent)
-        if parent.type == "comparison_operator" and parent.children[1].type in ("in", "not in"):
-            return self._value(path, last)
-        method = parent.parent.child_by_field_name("function")
-        names = method.children if method and first == string else []
-        if names and names[-1].text in _KEYED_METHODS:
-            return self._value(path, names[0])
-        return ()
-
-    def _expected(self, path: str, literal: Node) -> Values:
-        """Return the type that a literal is expected to have in its context."""
-        parent = literal.parent
-        if parent is None or parent.parent is None:
-            return ()
-        first = parent.named_children[0]
-        if parent.type in ("assignment", "typed_default_parameter"):
-            declared = parent.child_by_field_name("type")
-            return self._typed(path, declared) if declared else self._value(path, first)
-        if parent.type == "return_statement":
-            function = self._names_of(path).scopes.at(literal.start_byte).nearest("function")
-            return self._typed(path, function.type)
-        if parent.type in ("list", "list_comprehension"):
-            held = self._evaluator.contents(self._expected(path, parent))
-            return tuple(item for value in held if value[0] == "many" for item in value[1])
-        if parent.type == "pair" and first.type == "string":
-            return self._evaluator.member(self._expected(path, parent.parent), _content(first))
-        if parent.type == "keyword_argument":
-            return self._taken(path, parent.parent, first.text or b"")
-        if parent.type == "argument_list":
-            return self._taken(path, parent, parent.named_children.index(literal))
-        return ()
-
-    def _taken(self, path: str, arguments: Node, which: int | bytes) -> Values:
-        """Return the type of the parameter that an argument goes to, by position or by name."""
-        callee = arguments.prev_named_sibling
-        for form, file, qualified in self._value(path, callee) if callee else ():
-            names = (qualified, f"{qualified}.__init__") if form in NAMED else ()
-            for symbol in (symbol for name in names for symbol in self._genome.named(file, name)):
-                syntax = parse(self._genome.snapshot.source(file))
-                if signature := _signature(syntax, symbol):
-                    named = [param for param in signature.parameters if param.kind not in MARKERS]
-                    for at, parameter in enumerate(named):
-                        if which in (at, encode(parameter.name)):
-                            return self._typed(
-                                file, parameter.item.node.child_by_field_name("type")
-                            )
-                    return ()
-        return ()
-
-    def _value(self, path: str, node: Node) -> Values:
-        key = node.child_by_field_name("subscript")
-        if key and key.type == "string":
-            return self._evaluator.member(self._value(path, node.children[0]), _content(key))
-        return self._evaluator.evaluate(path, self._names_of(path).terms.value(node))
-
-    def _typed(self, path: str, node: Node | None) -> Values:
-        return (
-            self._evaluator.evaluate(path, self._names_of(path).terms.typed(node)) if node else ()
-        )
-
-
-def _content(string: Node) -> str:
-    return decode(string.text or b"").strip("\"'")
-
-
-def _signature(syntax: ParsedFile, symbol: Symbol) -> Signature | None:
-    try:
-        return signature_at(syntax, symbol.name_starts[-1]) if symbol.kind != "variable" else None
-    except BadInput:
-        return None  # A signature that does not parse must not stop a rename elsewhere.

@@ -1,17 +1,36 @@
 """Find the definitions that must keep one name: overrides, stubs, prototypes and duck types."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.source import encode
-from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol
+from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol, Term, Use
 from empryo.genome.index.genome import Genome
-from empryo.genome.languages import family_of
+from empryo.genome.languages import Family, family_of, language_of
 from empryo.genome.resolve.evaluate import Evaluator
 from empryo.genome.resolve.values import FOREIGN, Value
 from empryo.genome.syntax.cache import parse
+
+
+def is_member(genome: Genome, symbol: Symbol) -> bool:
+    """Return whether a symbol is reached through values, whose types may need a checker."""
+    parents = genome.named(symbol.path, symbol.parent)
+    if symbol.parent and not parents:
+        return True  # Its type is defined in another file.
+    return any(
+        parent.kind not in ("function", "method", "constructor", "property") for parent in parents
+    )
+
+
+def are_kindred(path: str, owner: Family) -> bool:
+    """Return whether a file is code that can name the symbols of a family."""
+    language = language_of(path)
+    return bool(
+        language and (language.family is owner or language.family.world == owner.world != "")
+    )
 
 
 class RelatedSymbols:
@@ -20,7 +39,37 @@ class RelatedSymbols:
     def __init__(self, genome: Genome) -> None:
         self._genome = genome
         self.evaluator = Evaluator(genome)
+        self._terms_by_name = cache(self._index_terms)
         self._is_structural = cache(self._is_structural_interface)
+
+    def members_named(self, symbol: Symbol, name: str = "") -> set[Key]:
+        """Return every member in the symbol's language that has its name, or else `name`."""
+        genome, name, family = self._genome, name or symbol.name, family_of(symbol.path)
+        files = (path for path in genome.files if f".{name}\n" in genome.entries[path].defines)
+        return {
+            (path, peer.qualified)
+            for path in files
+            if are_kindred(path, family)
+            for peer in genome.symbols(path)
+            if peer.name == name and is_member(genome, peer)
+        }
+
+    def member_terms(self, name: str) -> list[tuple[str, Term, list[Use]]]:
+        """Return each `x.name` of the project, with its file and its places."""
+        word, genome = encode(name), self._genome
+        return [
+            (path, term, uses)
+            for path in genome.linked_files
+            if (facts := genome.linked_facts(path)) and word in facts.packed_uses
+            for term, uses in self._terms_by_name(path).get(name, ())
+        ]
+
+    def _index_terms(self, path: str) -> dict[str, list[tuple[Term, list[Use]]]]:
+        facts, by_name = self._genome.linked_facts(path), defaultdict(list)
+        for term, uses in facts.uses()[0].items() if facts else ():
+            if term[0] == "member":
+                by_name[term[2]].append((term, uses))
+        return by_name
 
     def group(self, seeds: set[Key]) -> set[Key]:
         """Return `seeds`, their redeclarations, and every member that meets one in some class."""
@@ -133,8 +182,10 @@ class RelatedSymbols:
         return any(pattern and pattern.search(self._genome.signature(symbol)) for symbol in types)
 
     def _members(self, owner: Key) -> set[str]:
-        line = self.evaluator.classes.lineage(*owner)
-        tables = ((self._genome.facts(path), qualified) for _, path, qualified in line if path)
+        return self.member_names(self.evaluator.classes.lineage(*owner))
+
+    def member_names(self, classes: Iterable[Value]) -> set[str]:
+        tables = ((self._genome.facts(path), qualified) for _, path, qualified in classes if path)
         return {name for facts, key in tables if facts for name in facts.member_names.get(key, ())}
 
     def _files_naming(self, key: Key) -> set[str]:
@@ -196,7 +247,7 @@ def _uses_in_bases(
             for use in pattern.finditer(source.data, part.start, part.end):
                 node = parse(source).node_at(*use.span(1))
                 is_code = node.type.endswith("identifier")
-                if is_code and _class_around(genome, path, use.start()) == owner:
+                if is_code and class_around(genome, path, use.start()) == owner:
                     offsets.setdefault((path, owner), []).append(use.start(1))
     for (path, owner), starts in offsets.items():
         if FOREIGN in related.relatives({(path, owner)}):
@@ -214,22 +265,8 @@ def _defines(genome: Genome, related: RelatedSymbols, owner: Key, name: str) -> 
     return any(genome.named(path, f"{base}.{name}") for _, path, base in line if path)
 
 
-def _class_around(genome: Genome, path: str, offset: int) -> str:
+def class_around(genome: Genome, path: str, offset: int) -> str:
     types = (symbol for symbol in genome.symbols(path) if symbol.kind in TYPE_KINDS)
     return max(
         (symbol.qualified for symbol in types if symbol.start <= offset < symbol.end), default=""
     )
-
-
-def library_uses(
-    genome: Genome, related: RelatedSymbols, group: set[Key], symbol: Symbol
-) -> Iterator[tuple[str, int]]:
-    """Yield the first line at which a library may get an object whose method it calls by name."""
-    if symbol.kind != "method" or not family_of(symbol.path).library_methods.fullmatch(symbol.name):
-        return
-    if related.has_foreign_base(group):
-        yield symbol.path, symbol.line
-        return
-    sites = (site for key in sorted(related.owners(group)) for site in genome.sites(*key))
-    made = sorted((path, site[2]) for path, site in sites if site[3] in ("call", "value"))
-    yield from made[:1]

@@ -10,102 +10,74 @@ import asyncio
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 from tree_sitter import Node
 
-from empryo.genome.base.errors import BadInput, EmpryoError
+from empryo.genome.base.errors import BadInput
 from empryo.genome.base.source import Source, encode
-from empryo.genome.edit.changeset import ChangeSet, Doubt, Renamed
+from empryo.genome.edit.changeset import ChangeSet, Renamed
 from empryo.genome.edit.identifiers import name_taken, require_identifier
-from empryo.genome.edit.rename.mentions import extra_references, symbol_vacated
-from empryo.genome.edit.rename.related_symbols import RelatedSymbols, library_uses, with_bases
-from empryo.genome.edit.server_queries import typed_uses
+from empryo.genome.edit.rename.mentions import prose_places, symbol_vacated
+from empryo.genome.edit.rename.places import Place, Usage
+from empryo.genome.edit.rename.related_symbols import RelatedSymbols, class_around, is_member
+from empryo.genome.edit.rename.uses import find_uses
 from empryo.genome.edit.transaction import Transaction, encoded_for
-from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol
+from empryo.genome.extract.facts import BY_NAME, TYPE_KINDS, Key, Symbol
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of, language_of, suffix_of
 from empryo.genome.syntax.cache import parse
 from empryo.genome.syntax.nodes import TextEdit
 
-Location = tuple[str, int]
-_Occurrences = dict[str, dict[int, str]]
-"""The kind of each use of the name, by file and offset."""
+_MANGLED = re.compile(r"__\w*[^\W_]_?")
+_Occurrences = dict[str, dict[int, Place]]
+"""The places to rewrite, by file and offset."""
 
 
-def is_member(genome: Genome, symbol: Symbol) -> bool:
-    """Return whether a symbol is reached through values, whose types may need a checker."""
-    parents = genome.named(symbol.path, symbol.parent)
-    if symbol.parent and not parents:
-        return True  # Its type is defined in another file.
-    return any(
-        parent.kind not in ("function", "method", "constructor", "property") for parent in parents
-    )
+async def rename(
+    transaction: Transaction, symbol: Symbol, name: str, *, text: bool = False
+) -> None:
+    """Rename a symbol. With `text`, also rename it in comments and documents."""
+    name = checked_name(symbol, name, member=is_member(transaction.genome, symbol))
+    if name != symbol.name:
+        usage = await find_uses(transaction, symbol, name)
+        await asyncio.to_thread(_rewrite, transaction, symbol, name, usage, text)
 
 
-async def rename(transaction: Transaction, symbol: Symbol, name: str) -> None:
-    genome = transaction.genome
-    member = is_member(genome, symbol)
-    name = checked_name(symbol, name, member=member)
-    if name == symbol.name:
-        return
-    typed: set[Location] = set()
-    # If no server responds, only the genome's references are used, and the gate checks them.
-    with suppress(EmpryoError):
-        if not family_of(symbol.path).measured:
-            for overload in genome.named(symbol.path, symbol.qualified):
-                typed |= await typed_uses(
-                    genome, overload, transaction.checkers, transaction.timeout
-                )
-        elif member:
-            typed = await typed_uses(genome, symbol, transaction.checkers, transaction.timeout)
-    await asyncio.to_thread(_rename, transaction, symbol, name, typed)
-
-
-def _rename(transaction: Transaction, symbol: Symbol, name: str, typed: set[Location]) -> None:
+def _rewrite(transaction: Transaction, symbol: Symbol, name: str, usage: Usage, text: bool) -> None:
     before, old, family = transaction.genome, symbol.name, family_of(symbol.path)
-    member, related = is_member(before, symbol), RelatedSymbols(before)
+    member, related, group = is_member(before, symbol), RelatedSymbols(before), usage.group
     for reader in before.named(symbol.path, f"{symbol.parent}.{old[1:]}") if old[0] == "@" else ():
         if reader.kind == "property":
             raise BadInput(
                 "not_applicable", f"{reader.target} reads {old}. Rename that, and both change."
             )
-    group = related.group({(symbol.path, symbol.qualified), *_defined_at(before, typed, symbol)})
-    if member and family.measured:
-        group, inherited = with_bases(before, related, group, old)
-        typed = typed | inherited
-    places = _occurrences(before, related, group, typed, old)
+    uses = [place for place in usage.decided(transaction.decisions) if place.manner == "named"]
+    prose = prose_places(before, old, group) if text else ()
+    places = _by_file((*prose, *uses, *_definitions(before, related, group, old)))
     require_free(before, related, group, places, old, name)
     if member:
         require_implemented(before, group, symbol)
         _require_no_foreign_override(before, related, group)
+        require_unmangled(before, symbol, name, [*uses, *_definitions(before, related, group, old)])
     else:
         require_bound_once(related, group, places, old)
 
-    for path, kinds in places.items():
+    for path, found in places.items():
         source = transaction.snapshot.source(path)
-        transaction.splice(source, _edits(source, kinds, old, name, member))
+        transaction.splice(source, name_edits(source, found.values(), old, name, member))
         if language_of(path) and not family.measured:
             require_parsing(source, transaction.snapshot.source(path), name)
     renamed = {key: (key[0], key[1].removesuffix(old) + name) for key in group}
     require_same_meaning(before, transaction.genome, renamed, name, member=member)
-    caution = ""
-    if member and related.has_foreign_base(group):
-        caution = (
-            f"{symbol.parent} has a base outside the project. If {old} or {name} is a member of "
-            "that base, the rename changes what is overridden."
-        )
-    doubts = tuple(
-        Doubt(path, line, transaction.snapshot.source(path).line(line).strip(), old)
-        for path, line in library_uses(before, related, group, symbol)
-    )
-    if doubts and not caution:
-        caution = f"Libraries call {old} by name. Check that none is given a {symbol.parent}."
     moved = _move_file(transaction, symbol, name)
     paths = frozenset(moved.get(path, path) for path, _ in group)
-    record = Renamed(old, name, member, symbol.kind == "field", paths, caution)
+    record = Renamed(old, name, member, symbol.kind == "field", paths, is_settled=True)
+    notes = tuple(
+        f"{path}::{qualified} is renamed too, since {use.path}:{use.line} reaches both."
+        for (path, qualified), use in usage.joined.items()
+    )
     vacated = () if symbol.parent else symbol_vacated(before, symbol.path, old)
-    transaction.record(ChangeSet(renames=(record,), vacated=vacated, doubts=doubts))
+    transaction.record(ChangeSet(renames=(record,), vacated=vacated, notes=notes))
 
 
 def _require_no_foreign_override(genome: Genome, related: RelatedSymbols, group: set[Key]) -> None:
@@ -123,31 +95,46 @@ def _require_no_foreign_override(genome: Genome, related: RelatedSymbols, group:
                 )
 
 
-def _defined_at(genome: Genome, typed: set[Location], symbol: Symbol) -> Iterator[Key]:
-    """Yield the definitions that the server takes for the same symbol, such as implementations."""
-    for hit in (genome.symbol_at(*location) for location in typed):
-        named = hit.symbol if hit else symbol
-        is_alike = is_member(genome, named) == is_member(genome, symbol)
-        if named.name == symbol.name and is_alike and named.kind != "constructor":
-            yield named.path, named.qualified
+def require_unmangled(genome: Genome, symbol: Symbol, name: str, places: Iterable[Place]) -> None:
+    """Refuse Python's `__name` for a member that is named outside its class, or by a string."""
+    if family_of(symbol.path).name != "python" or not _MANGLED.fullmatch(name):
+        if _MANGLED.fullmatch(symbol.name) and family_of(symbol.path).name == "python":
+            read = genome.snapshot.read_if_small
+            for place in places:
+                if re.search(rb"\w\Z", read(place.path)[: place.start][-1:]):
+                    raise BadInput(
+                        "not_applicable",
+                        f"{place.path}:{place.line} spells the mangled form of {symbol.name}, "
+                        f"which {name} does not have. Change that with replace_text first.",
+                    )
+        return
+    for place in () if _MANGLED.fullmatch(symbol.name) else places:
+        is_code = genome.facts(place.path) and place.kind != "string"
+        home = is_code and (place.path, class_around(genome, place.path, place.start))
+        if home != (symbol.path, symbol.parent) and place.kind != "doc":
+            raise BadInput(
+                "bad_name",
+                f"Python mangles {name}, so {place.path}:{place.line} would no longer reach the "
+                f"member of {symbol.parent}. Choose a name with one underscore.",
+            )
 
 
-def _occurrences(
-    genome: Genome, related: RelatedSymbols, group: set[Key], typed: Iterable[Location], old: str
-) -> _Occurrences:
-    places: _Occurrences = defaultdict(dict)
-    for path, start in (*typed, *extra_references(genome, related.evaluator, group, old)):
-        places[path][start] = "value"
-    keys = group | related.constructors(group, old)
-    for key in keys:
-        for path, (start, _, _, kind, _, manner) in genome.sites(*key):
-            if manner == "named":
-                places[path][start] = kind
-    for symbol in (symbol for key in keys for symbol in genome.named(*key)):
-        # A destructor's name begins with `~`.
-        starts = (start + len(symbol.name) - len(old) for start in symbol.name_starts)
-        places[symbol.path].update(dict.fromkeys(starts, "definition"))
-    return places
+def _definitions(
+    genome: Genome, related: RelatedSymbols, group: set[Key], old: str
+) -> Iterator[Place]:
+    for key in group | related.constructors(group, old):
+        for symbol in genome.named(*key):
+            source = genome.snapshot.source(symbol.path)
+            # A destructor's name begins with `~`.
+            starts = (start + len(symbol.name) - len(old) for start in symbol.name_starts)
+            yield from (Place.of(source, at, old)._replace(kind="override") for at in starts)
+
+
+def _by_file(places: Iterable[Place]) -> _Occurrences:
+    by_file: _Occurrences = defaultdict(dict)
+    for place in places:
+        by_file[place.path][place.start] = place
+    return by_file
 
 
 def _move_file(transaction: Transaction, symbol: Symbol, name: str) -> dict[str, str]:
@@ -168,27 +155,31 @@ def _move_file(transaction: Transaction, symbol: Symbol, name: str) -> dict[str,
     return {path: to}
 
 
-def _edits(
-    source: Source, kinds: dict[int, str], old: str, new: str, member: bool
+def name_edits(
+    source: Source, places: Iterable[Place], old: str, new: str, member: bool
 ) -> Iterator[TextEdit]:
+    """Yield the edits that give a new name to these places of a file."""
     language = language_of(source.path)
     shorthands = language.family.shorthands if language else {}
     root = parse(source).root if shorthands else None
     letters = (b"_", b"$") if language and language.family.dollar_is_letter else (b"_",)
     was, now = encoded_for(source, old), encoded_for(source, new)
-    for start, kind in kinds.items():
-        end = start + len(was)
+    for place in places:
+        start, end, kind = place.start, place.start + len(was), place.kind
         written, after = source.data[start:end], source.data[end : end + 1]
         if language and language.family.ignores_case and written.lower() == was.lower():
             written = was
-        if written != was or after.isalnum() or after in letters:
+        is_whole = (kind in BY_NAME and place.end == end) or not (
+            after.isalnum() or after in letters
+        )
+        if written != was or not is_whole:
             continue  # It has another name here, such as an alias, which stays.
         node = root.descendant_for_byte_range(start, end) if root else None
         if node and node.parent and node.parent.type in shorthands:
             node = node.parent
         if node and node.type in shorthands and kind != "import":
             # `{ a }` is a key and a variable at once, and only one of them is renamed.
-            is_key = kind != "definition" if node.type.endswith("pattern") else member
+            is_key = kind != "override" if node.type.endswith("pattern") else member
             yield _expand_shorthand(
                 source, node, shorthands[node.type], (now, was) if is_key else (was, now)
             )
@@ -229,6 +220,12 @@ def checked_name(symbol: Symbol, name: str, *, member: bool) -> str:
         sigil = old[: len(old) - len(old.lstrip("$@"))]
         name = sigil + name.lstrip("$@") if sigil or family.name == "php" else name
     require_identifier(family, name, member=member)
+    if member and (re.fullmatch(r"__\w+__", name) or name in family.constructors):
+        raise BadInput(
+            "bad_name",
+            f"The language itself calls a member named {name}, so the code would behave "
+            "differently. Choose another name, or use replace_text.",
+        )
     return name
 
 
@@ -309,9 +306,8 @@ def require_same_meaning(
     """Refuse if a nearer name would hide a use, or the name would capture another symbol's use."""
 
     def lines(genome: Genome, keys: Iterable[Key]) -> Counter[tuple[str, int]]:
-        sites = {
-            (path, s[0], s[2]) for key in keys for path, s in genome.sites(*key) if s[5] != "likely"
-        }
+        found = (site for key in keys for site in genome.sites(*key))
+        sites = {(path, s[0], s[2]) for path, s in found if s[5] != "likely" and language_of(path)}
         return Counter((path, line) for path, _, line in sites)
 
     for key, new in renamed.items():

@@ -145,6 +145,8 @@ const handlers = {
       textDocumentSync: 1,
       diagnosticProvider: { interFileDependencies: true, workspaceDiagnostics: false },
       referencesProvider: true,
+      definitionProvider: true,
+      renameProvider: true,
       hoverProvider: true,
       documentFormattingProvider: true,
       codeActionProvider: { resolveProvider: true },
@@ -214,6 +216,34 @@ const handlers = {
       }
     }
     return [...locations.values()];
+  },
+  "textDocument/definition"({ textDocument, position }) {
+    const file = fileOf(textDocument.uri);
+    const found = projectOf(file).service.getDefinitionAtPosition(file, offsetOf(file, position));
+    return found?.map(({ fileName, textSpan }) => ({
+      uri: uriOf(fileName),
+      range: rangeOf(fileName, textSpan),
+    }));
+  },
+  /** Rename in the project of each open file that holds this one. */
+  "textDocument/rename"({ textDocument, position, newName }) {
+    const file = fileOf(textDocument.uri);
+    const offset = offsetOf(file, position);
+    const options = { providePrefixAndSuffixTextForRename: true };
+    if (!projectOf(file).service.getRenameInfo(file, offset, options).canRename) return null;
+    /** @type {Record<string, Map<number, unknown>>} */
+    const edits = {};
+    for (const project of new Set([...documents.keys()].map((user) => projectOf(user)))) {
+      if (!project.program().getSourceFile(file)) continue;
+      const places = project.service.findRenameLocations(file, offset, false, false, options);
+      for (const { fileName, textSpan, prefixText = "", suffixText = "" } of places ?? []) {
+        const newText = prefixText + newName + suffixText;
+        const edit = { range: rangeOf(fileName, textSpan), newText };
+        (edits[uriOf(fileName)] ??= new Map()).set(textSpan.start, edit);
+      }
+    }
+    const changes = Object.entries(edits).map(([uri, inFile]) => [uri, [...inFile.values()]]);
+    return { changes: Object.fromEntries(changes) };
   },
   "textDocument/hover"({ textDocument, position }) {
     const file = fileOf(textDocument.uri);

@@ -140,15 +140,15 @@ async def test_rename_lists_what_it_leaves(write):
             "a.py": "class Pot:\n    def brew(self): ...  # brew it\n",
             "b.py": "def serve(thing, brew):\n    thing.brew(brew)\n",
             "notes.md": "Call brew, not brewery.\nbrewery\n",
+            **dict.fromkeys(("CHANGELOG.md", "a.css", "de.po", "uv.lock", "a.js"), "/* brew */\n"),
         }
     )
     batch = {"ops": [{"op": "rename", "target": "Pot.brew", "name": "steep"}]}
     changes = await apply_batch(genome_of(root), batch, NoCheckers(), 10)
-    assert list(changes.files) == ["a.py"]
+    assert list(changes.files) == ["a.py", "b.py"]
     outcome = await check_changes(genome_of(root), changes, NoCheckers(), 10)
-    assert [(each.path, each.line) for each in outcome.new_warnings] == [("b.py", 2)]
+    assert not outcome.new_warnings
     assert [(each.path, each.line, each.kind) for each in outcome.mentions] == [
-        ("b.py", 2, "doubtful"),
         ("a.py", 2, "text"),
         ("notes.md", 1, "text"),
     ]
@@ -168,12 +168,10 @@ async def test_a_batch_finds_its_targets_without_linking_the_graph_again(write, 
     assert linked == []
 
 
-@pytest.mark.parametrize(("old", "lines"), [("loads", [6]), ("brew", [])])
-async def test_rename_warns_of_a_method_that_libraries_call_by_name(write, old, lines):
+@pytest.mark.parametrize(("old", "lines"), [("loads", [3]), ("brew", [])])
+async def test_rename_asks_about_a_method_that_libraries_call_by_name(write, old, lines):
     code = f"import signer\nclass Codec:\n    def {old}(self): ...\n\n\nsigner.use(Codec())\n"
     genome = genome_of(write({"a.py": code}))
     batch = {"ops": [{"op": "rename", "target": f"Codec.{old}", "name": "parse"}]}
-    outcome = await check_changes(
-        genome, await apply_batch(genome, batch, NoCheckers(), 10), NoCheckers(), 10
-    )
-    assert [each.line for each in outcome.new_warnings] == lines
+    changes = await apply_batch(genome, batch, NoCheckers(), 10)
+    assert [each.line for each in changes.undecided] == lines

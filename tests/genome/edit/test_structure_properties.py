@@ -130,7 +130,7 @@ async def test_a_java_file_follows_the_class_that_it_is_named_after(write):
     assert changes.moved == {"Desk.java": "Till.java"}
 
 
-async def test_what_a_rename_cannot_account_for_is_doubtful(write):
+async def test_what_a_rename_cannot_account_for_is_undecided(write):
     code = b"""#define TWICE(p) ((p)->size * 2)
 struct box { int size; };
 struct jar { int size; };
@@ -138,5 +138,6 @@ int f(struct jar *j, int size) { return j->size + size; } /* size */
 """
     genome = genome_in_memory(write({"a.c": code}), ["a.c"])
     changes = await changes_of(genome, {"op": "rename", "target": "box.size", "name": "width"})
+    assert [use.place for use in changes.undecided] == ["a.c:1"]
     mentions = find_mentions(with_overlays(genome, changes.overlays), changes.renames[0])
-    assert [(each.line, each.kind) for each in mentions] == [(1, "doubtful"), (4, "text")]
+    assert [(each.line, each.kind) for each in mentions] == [(4, "text")]

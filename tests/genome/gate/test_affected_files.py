@@ -42,7 +42,7 @@ def test_a_rename_that_changes_no_type_affects_only_the_users_of_the_name(result
         path: Change(files[path], files[path].replace(b"old", b"fresh").replace(b"1", result))
         for path in ("lib.ts", "near.ts")
     }
-    rename = Renamed("old", "fresh", False, False, frozenset(["lib.ts"]), "")
+    rename = Renamed("old", "fresh", False, False, frozenset(["lib.ts"]))
     changes = ChangeSet(edits, renames=(rename,))
     found = find_affected_files(before, with_overlays(before, changes.overlays), changes)
     assert found.narrowed("returns") == {*edits, "missed.ts", *others}

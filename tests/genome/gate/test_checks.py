@@ -264,7 +264,7 @@ def test_a_dropped_decorator(findings, path, old, new, line):
 
 def test_a_decorator_that_is_renamed_is_not_reported(findings):
     steps = (("login", "enter"), ("enter", "sign_in"))
-    renames = tuple(Renamed(*step, True, False, frozenset({"b.py"}), "") for step in steps)
+    renames = tuple(Renamed(*step, True, False, frozenset({"b.py"})) for step in steps)
     files, edits = {"a.py": "@app.login\ndef f(): ..."}, {"a.py": "@app.sign_in\ndef f(): ..."}
     assert findings(files, edits, seen=True, renames=renames) == []
 

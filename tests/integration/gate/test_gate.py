@@ -332,8 +332,8 @@ async def test_a_changed_script_is_unchecked(edit):
 @pytest.mark.parametrize(
     ("path", "code", "target"),
     [
-        ("m.py", "class S:\n    size: int\ndict(size=2)\n", "S.size"),
-        ("m.py", "class S:\n    size: int\n    __match_args__ = ('size',)\n", "S.size"),
+        ("m.py", "class S:\n    size: int\ntype(S())(size=2)\n", "S.size"),
+        ("m.py", "class S:\n    size: int\nvars(S())['size']\n", "S.size"),
         (
             "m.ts",
             "export interface P { size?: 1, k: 1 }\n\nconst o = { size: 1, k: 1 };\n",
@@ -342,22 +342,22 @@ async def test_a_changed_script_is_unchecked(edit):
     ],
     ids=["keyword", "string", "key"],
 )
-async def test_a_rename_warns_of_what_may_mean_the_old_name(path, code, target, edit, tsc):
+async def test_a_rename_asks_about_what_may_mean_the_old_name(path, code, target, edit, tsc):
     outcome = await edit({path: code}, {"op": "rename", "target": target, "name": "big"})
-    assert [(each.code, each.line) for each in outcome.new_warnings] == [("doubtful-use", 3)]
+    assert [(each.code, each.line) for each in outcome.new_errors] == [("undecided-use", 3)]
 
 
-async def test_a_rename_under_a_foreign_base_says_so(edit):
+async def test_a_rename_of_what_a_library_calls_asks(edit):
     files = {"m.py": "import threading\nclass W(threading.Thread):\n    def run(self): ...\n"}
     outcome = await edit(files, {"op": "rename", "target": "W.run", "name": "work"})
-    assert "base outside the project" in outcome.notes[0]
+    assert "Thread, a base of W outside the project, uses run" in outcome.new_errors[0].message
 
 
 async def test_a_rename_in_a_component_is_unchecked_and_points_at_its_template(edit, root):
     files = {"A.vue": "<script setup>\nconst n = 1\n</script>\n<template>{{ n }}</template>\n"}
     outcome = await edit(files, {"op": "rename", "target": "n", "name": "count"})
-    assert (outcome.verdict, [each.line for each in outcome.new_warnings]) == ("unchecked", [4])
-    assert (root / "A.vue").read_text() == files["A.vue"].replace("const n", "const count")
+    assert (outcome.verdict, [each.line for each in outcome.new_errors]) == ("failed", [4])
+    assert (root / "A.vue").read_text() == files["A.vue"]
 
 
 async def test_a_second_definition_is_refused_unless_it_is_an_alternative(edit):

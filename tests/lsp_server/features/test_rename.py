@@ -61,17 +61,17 @@ async def test_a_rename_that_breaks_a_protocol_names_the_break(write, start):
     )
     editor = await start()
     editor.open("box.py")
-    with pytest.raises(JsonRpcException, match=r"(?s)refused.*use\.py:5: "):
+    with pytest.raises(JsonRpcException, match=r"(?s)refused.*use\.py:5"):
         await editor.rename("box.py", "write", "store")
 
 
-async def test_a_doubtful_use_is_reported(write, start):
+async def test_a_use_on_an_untyped_value_is_renamed(write, start):
     box = "class Box:\n    def girth(self) -> int:\n        return 1\n"
     write({"box.py": box, "use.py": "def measure(thing):\n    return thing.girth()\n"})
     editor = await start()
     editor.open("box.py")
     assert editor.apply(await editor.rename("box.py", "girth", "width"))
-    assert "use.py:2: " in await editor.message()
+    assert "thing.width()" in editor.texts["use.py"]
 
 
 async def test_imports_are_updated_for_a_renamed_file_if_the_gate_accepts(write, start):

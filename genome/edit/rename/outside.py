@@ -1,0 +1,207 @@
+"""Find what relies on a name from outside the code: the language, a library or a serialiser."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from empryo.genome.analysis.variables import variables_of
+from empryo.genome.base.source import decode
+from empryo.genome.edit.rename.libraries import Libraries
+from empryo.genome.edit.rename.places import Place
+from empryo.genome.edit.rename.related_symbols import RelatedSymbols, is_member
+from empryo.genome.edit.rename.value_flow import CALLS, ValueFlow
+from empryo.genome.extract.facts import Key, Symbol, Term
+from empryo.genome.index.genome import Genome
+from empryo.genome.languages import family_of, is_test, language_of
+from empryo.genome.query.by_name import outside_uses
+from empryo.genome.resolve.values import FOREIGN, NAMED
+from empryo.genome.syntax.nodes import MEMBERS, ancestors
+from empryo.genome.syntax.tree import ParsedFile
+
+_OVERRIDES = re.compile(rb"@[oO]verride\b|\boverride\s")
+_ONLY_INSPECTS = re.compile(
+    rb"\b(isinstance|issubclass|id|type|len|repr|str|print|super|expect|assert\w*|append|push|[gs]etattr|hasattr)$"
+)
+
+
+class Outside:
+    """Explains why a definition must keep its name, or must not get another."""
+
+    def __init__(self, genome: Genome, tools: tuple[RelatedSymbols, ValueFlow, Libraries]) -> None:
+        self._genome = genome
+        self._related, self._flow, self._libraries = tools
+        self._evaluator = self._related.evaluator
+
+    def places(self, group: set[Key], *, is_used: bool, new: str = "") -> list[Place]:
+        """Return the definitions whose name is relied on, or with `new`, would come to be."""
+        found = []
+        for symbol in (self._genome.named(*key)[0] for key in sorted(group)):
+            if reason := next(self._reasons(symbol, is_used, new), ""):
+                source = self._genome.snapshot.source(symbol.path)
+                found.append(Place.of(source, symbol.name_starts[0], symbol.name, reason))
+        return found
+
+    def _reasons(self, symbol: Symbol, is_used: bool, new: str) -> Iterator[str]:
+        family, old = family_of(symbol.path), symbol.name
+        for use in outside_uses(self._genome, symbol):
+            if not (new and use.survives(new)):
+                yield f"{symbol.qualified} is used from outside the code: {use.why}."
+        if symbol.kind in ("function", "method", "class"):
+            runs = family.test_names if is_test(symbol.path) else family.entry_names
+            is_run, will_run = bool(runs.fullmatch(old)), bool(new and runs.fullmatch(new))
+            if is_run != will_run:
+                yield f"The name {old if is_run else new} makes it run without being called."
+        if not is_member(self._genome, symbol):
+            return
+        yield from self._serialised(symbol, new)
+        yield from self._called(symbol, old, is_used)
+        if new:
+            yield from self._called(symbol, new, is_used=True)
+
+    def _called(self, symbol: Symbol, name: str, is_used: bool) -> Iterator[str]:
+        """Yield the reasons why a member of this name is reached from outside."""
+        family, is_method = family_of(symbol.path), symbol.kind == "method"
+        if is_method and family.implicit_methods.fullmatch(name):
+            yield f"The language or its standard library calls a method named {name}."
+        yield from self._inherited(symbol, name, is_used)
+        is_duck_typed = is_method and family.library_methods.fullmatch(name)
+        if where := is_duck_typed and self._handed_over(symbol, is_used):
+            yield f"Libraries call {name} by name, and may get a {symbol.parent} at {where}."
+
+    def _inherited(self, symbol: Symbol, name: str, is_used: bool) -> Iterator[str]:
+        """Yield the bases outside the project that have, or may have, a member of this name."""
+        if name.startswith(("__", "#")):
+            return
+        is_method, is_own_name = symbol.kind == "method", name == symbol.name
+        for path, base, written in self._foreign_bases(symbol):
+            found = self._libraries.base_uses(path, base, name, is_method=is_method)
+            if found:
+                yield f"{written}, a base of {symbol.parent} outside the project, uses {name}."
+            elif found is None and is_own_name and self._seems_inherited(symbol, is_used):
+                yield f"{written}, a base of {symbol.parent}, cannot be read, and may use {name}."
+
+    def _foreign_bases(self, symbol: Symbol) -> Iterator[tuple[str, Term, str]]:
+        """Yield the library's classes that share a subclass with the symbol's class."""
+        for _, path, owner in sorted(self._related.ancestors({symbol[:2]}) - {FOREIGN}):
+            facts = self._genome.facts(path)
+            added = facts.extends[owner][1] if facts and owner in facts.extends else ()
+            for base in (
+                *(b for each in self._genome.named(path, owner) for b in each.bases),
+                *added,
+            ):
+                if not any(
+                    value[0] == "instance" for value in self._evaluator.evaluate(path, base)
+                ):
+                    yield path, base, _last_name(base)
+
+    def _seems_inherited(self, symbol: Symbol, is_used: bool) -> bool:
+        """Return whether a member looks like an override of a base that cannot be read."""
+        family, file = family_of(symbol.path), self._flow.file(symbol.path)
+        if family.name == "rust":
+            around = ancestors(file.node_at(symbol.name_starts[0], symbol.name_starts[0] + 1))
+            is_impl = any(node.child_by_field_name("trait") for node in around)
+            return is_impl and not self._genome.overrides(*symbol[:2])
+        if _OVERRIDES.search(file.source.data, symbol.start, symbol.name_starts[0]):
+            return not self._genome.overrides(*symbol[:2])
+        if (
+            symbol.name.startswith("_")
+            or b"private " in file.source.data[symbol.start : symbol.name_starts[0]]
+        ):
+            return False
+        if family.name == "python":
+            return symbol.kind != "field" or not (
+                symbol.implicit or is_used or self._is_declared(symbol)
+            )
+        return symbol.kind == "method" and not is_used
+
+    def _is_declared(self, field: Symbol) -> bool:
+        """Return whether a field is annotated or made by a call, as those of a model are."""
+        return bool(re.match(r"\w+\s*(:|=\s*[\w.]+\()", self._genome.signature(field)))
+
+    def _handed_over(self, symbol: Symbol, is_used: bool) -> str:
+        """Return a place where an object of the symbol's class may go to a library."""
+        owners = self._related.owners({symbol[:2]})
+        classes = {
+            value[1:]
+            for value in self._related.relatives(owners) - {FOREIGN}
+            if any(
+                ("instance", *owner) in self._evaluator.classes.lineage(*value[1:])
+                for owner in owners
+            )
+        }
+        for key in sorted(classes):
+            for path, (start, end, line, kind, _, _) in self._genome.sites(*key):
+                if kind not in ("call", "value") or not language_of(path):
+                    continue
+                file = self._flow.file(path)
+                # If no code calls the method, whoever gets the object does.
+                if not is_used or self._goes_out(file, file.node_at(start, end), set()):
+                    return f"{path}:{line}"
+        return ""
+
+    def _goes_out(self, file: ParsedFile, node: Node, seen: set[Node]) -> bool:
+        """Return whether a class, or an object made from it here, is given to unknown code."""
+        while (parent := node.parent) and (
+            (parent.type in MEMBERS and parent.children[-1] == node)
+            or parent.type in (*CALLS, "keyword_argument", "parenthesized_expression")
+        ):
+            node = parent
+        if parent is None or node in seen:
+            return False
+        seen.add(node)
+        if parent.type in ("argument_list", "arguments") and (callee := parent.prev_sibling):
+            is_own = any(value[0] in NAMED for value in self._flow.trace(file, callee).values)
+            return not (is_own or _ONLY_INSPECTS.search(file.bytes_of(callee)))
+        if parent.type == "dictionary_splat":
+            return True
+        if parent.type not in (
+            "assignment",
+            "assignment_expression",
+            "variable_declarator",
+            "as_pattern",
+        ):
+            return False
+        target = (
+            parent.children[-1].children[0] if parent.type == "as_pattern" else parent.children[0]
+        )
+        if target.type in MEMBERS:
+            return FOREIGN in self._flow.trace(file, target.children[0]).values
+        use = variables_of(file).at(target)
+        reads = (
+            (each.node for each in variables_of(file).of(use.variable) if each.reads) if use else ()
+        )
+        return any(self._goes_out(file, read, seen) for read in reads)
+
+    def _serialised(self, symbol: Symbol, new: str) -> Iterator[str]:
+        """Yield the serialiser that writes a field under its own name."""
+        genome, family = self._genome, family_of(symbol.path)
+        if symbol.kind not in ("field", "constant") or not family.serialisers:
+            return
+        marker, pinned = family.serialisers
+        own = genome.snapshot.source(symbol.path).data[symbol.start : symbol.end]
+        visible = {not family.private.match(name) for name in (symbol.name, new or symbol.name)}
+        if visible == {False} or (len(visible) == 1 and new and pinned.search(own)):
+            return
+        owners = self._related.owners({symbol[:2]})
+        for path, start, end in self._holders(owners, reach=family.name != "rust"):
+            if found := marker.search(genome.snapshot.read_if_small(path), start, end):
+                yield f"{decode(found[1])} may read or write the field under its name, in {path}."
+
+    def _holders(self, owners: set[Key], *, reach: bool) -> Iterator[tuple[str, int, int]]:
+        """Yield the types' own code, and with `reach`, the files that use them or a holder."""
+        genome, pending = self._genome, sorted(owners)
+        for key in pending:
+            yield from ((key[0], each.start, each.end) for each in genome.named(*key))
+            for path, site in genome.sites(*key) if reach else ():
+                yield path, 0, len(genome.snapshot.read_if_small(path))
+                for holder in genome.named(path, site[4].partition("@")[0]):
+                    if holder.kind == "field" and (path, holder.parent) not in pending:
+                        pending.append((path, holder.parent))
+
+
+def _last_name(term: Term) -> str:
+    while term[0] not in ("member", "name") and len(term) > 1 and isinstance(term[1], tuple):
+        term = term[1]
+    names = {"member": 2, "name": 1, "within": 3}
+    return str(term[names[term[0]]]) if term[0] in names else "A class"

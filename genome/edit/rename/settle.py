@@ -1,0 +1,334 @@
+"""Decide whether a suspect is a use, by what else it could mean and by where its value is from."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from tree_sitter import Node
+
+from empryo.genome.analysis.signatures import BY_POSITION
+from empryo.genome.analysis.variables import variables_of
+from empryo.genome.base.source import encode
+from empryo.genome.edit.rename.libraries import Libraries, MemberKind
+from empryo.genome.edit.rename.names_as_data import NamesAsData
+from empryo.genome.edit.rename.places import Location, Place
+from empryo.genome.edit.rename.related_symbols import RelatedSymbols, are_kindred, is_member
+from empryo.genome.edit.rename.suspects import Suspect
+from empryo.genome.edit.rename.value_flow import ValueFlow, arguments_of, is_keyword, signature_of
+from empryo.genome.extract.facts import Key, Symbol
+from empryo.genome.index.genome import Genome
+from empryo.genome.languages import family_of, language_of
+from empryo.genome.languages.profile import words
+from empryo.genome.resolve.values import FOREIGN, NAMED
+from empryo.genome.syntax.nodes import FUNCTIONS, MEMBERS, enclosing
+from empryo.genome.syntax.tree import ParsedFile
+
+Meaning = set[Key] | None
+"""The project's symbols that a place means, which may be none, or `None` if that is unknown."""
+
+_COMPOUND = re.compile(r"_|[a-z][A-Z]")
+_NEEDS_DATA = words(
+    """subscript subscript_expression binary_operator unary_operator not_operator
+    augmented_assignment augmented_assignment_expression for_statement for_in_clause"""
+)
+_OF_FUNCTIONS = re.compile(
+    rb"__\w+__|bind|call\w*|apply|(assert|cache|mock)\w*|side_effect|return_value"
+)
+_NARROWS = rb"\b(?:isinstance|hasattr|getattr|type)\(\s*%b\b|\b%b instanceof\b"
+_ATTRIBUTE_DATA = (
+    rb"""["']--%b["'=]|\bdest=["']%b["']|add_argument\(\s*["']%b["']|namedtuple\([^)]*\b%b\b"""
+    rb"|(?:Namespace|Bunch|annotate|Row)\([^)]*\b%b="
+)
+_TEMPLATE_DATA = rb"""["']%b["']\s*[:\]]|(?:dict|annotate|render\w*)\([^)]*\b%b="""
+_CHECKED_STATICALLY = ("go", "rust", "java", "typescript")
+
+
+class Settler:
+    """Settles the suspects of one group of symbols."""
+
+    def __init__(
+        self,
+        genome: Genome,
+        tools: tuple[RelatedSymbols, ValueFlow, Libraries],
+        symbol: Symbol,
+        group: set[Key],
+    ) -> None:
+        self._genome, self._symbol, self._group = genome, symbol, group
+        self._related, self._flow, self._libraries = tools
+        self._evaluator, self._family = self._related.evaluator, family_of(symbol.path)
+        self._is_member = is_member(genome, symbol)
+        self._data = NamesAsData(genome, self._related, self._flow, symbol, group)
+        self._rivals = self._related.members_named(symbol) - group
+
+    def meaning(self, suspect: Suspect, definitions: Sequence[Location] = ()) -> Meaning:
+        """Return what a suspect means. `definitions` are those that a server gives for it."""
+        if (served := self._served(suspect, definitions)) is not None:
+            return served
+        if suspect.form in ("member", "foreign", "lookup"):
+            return self._member(suspect) if self._is_member else self._of_a_module(suspect)
+        if suspect.form in ("code", "embedded", "guess"):
+            is_unique = suspect.form != "code" and self._is_member and self._is_unique(suspect)
+            return self._group if is_unique else None
+        return None if self._data.may_name(suspect.form, *self._node(suspect)) else set()
+
+    def _node(self, suspect: Suspect) -> tuple[ParsedFile, Node]:
+        file = self._flow.file(suspect.place.path)
+        return file, file.node_at(suspect.place.start, suspect.place.end)
+
+    def _served(self, suspect: Suspect, definitions: Sequence[Location]) -> Meaning:
+        found = [location for location in definitions if location != suspect.place.location]
+        hits = (self._genome.symbol_at(path, start) for path, start in found if path)
+        keys = {hit.symbol[:2] for hit in hits if hit and hit.symbol.name == self._symbol.name}
+        keys &= self._group | self._rivals
+        if keys & self._group:
+            return keys if all(path for path, _ in found) else None
+        if suspect.form == "key":
+            # The definition of `{ size }` is its variable, which says nothing of the key.
+            found = [at for at in found if not at[0] or self._is_property(at)]
+        return set() if found else None
+
+    def _is_property(self, location: Location) -> bool:
+        path, start = location
+        return (
+            bool(language_of(path))
+            and self._flow.file(path).node_at(start, start + 1).type == "property_identifier"
+        )
+
+    def _member(self, suspect: Suspect) -> Meaning:
+        place, receiver = suspect.place, suspect.receiver
+        if receiver and not self._evaluator.classes.may_be(receiver, *self._home):
+            return set()
+        if suspect.form == "foreign" and self._is_library_path(suspect):
+            return set()
+        is_code = place.kind in ("call", "value", "decorator", "type", "inherit")
+        if not (is_code and self._family.measured):
+            if suspect.form == "foreign":
+                return set()
+            return self._group if self._is_unique(suspect) else self._by_class(suspect)
+        file, name = self._node(suspect)
+        if self._is_unique(suspect, _used_as(file, name)):
+            return self._group
+        if suspect.form == "foreign":
+            return set()
+        access = name.parent
+        if access is None or access.type not in MEMBERS:
+            return self._by_class(suspect)
+        traced = self._flow.trace(file, access.children[0])
+        found = self._reached(traced.values)
+        keys = {key for key in found if key}
+        if traced.is_complete and found and not (None in found and keys & self._group):
+            return keys
+        if keys & self._group and keys - self._group:
+            return keys
+        return self._by_elimination(file, name, access.children[0])
+
+    @property
+    def _home(self) -> Key:
+        return self._symbol.path, self._symbol.parent
+
+    def _is_library_path(self, suspect: Suspect) -> bool:
+        """Return whether the receiver is a literal, or a library's name such as `os.path`."""
+        term = suspect.receiver or ("unknown",)
+        while term[0] in ("member", "alias"):
+            term = term[1]
+        if term[0] != "name":
+            return term[0] in ("module", "literal")
+        return not any(
+            v[0] in (*NAMED, "module") for v in self._evaluator.evaluate(suspect.place.path, term)
+        )
+
+    def _by_class(self, suspect: Suspect) -> Meaning:
+        """Settle a member that the receiver's class lacks, and its subclasses may have."""
+        path = suspect.place.path
+        values = self._evaluator.evaluate(path, suspect.receiver) if suspect.receiver else ()
+        held = self._evaluator.contents(values)
+        found = self._reached(held) if held and self._family.measured else {None}
+        return None if None in found or not found else {key for key in found if key}
+
+    def _reached(self, values: Iterable[tuple[str, str, str]]) -> set[Key | None]:
+        """Return the members that these values have under the name. `None` is a library's."""
+        found: set[Key | None] = set()
+        for value in values:
+            members = self._evaluator.member((value,), self._symbol.name)
+            own = {member[1:] for member in members if member[0] in NAMED}
+            if not own and value[0] in ("instance", "alias", "symbol", "super"):
+                base = ("instance", *value[1:])
+                own = {key for key in self._group | self._rivals if base in self._lineage(key)}
+            found |= own or {None}
+        return found
+
+    def _lineage(self, member: Key) -> set[tuple[str, str, str]]:
+        owners = self._related.owners({member})
+        return {value for owner in owners for value in self._evaluator.classes.lineage(*owner)}
+
+    def _library(self, path: str, name: str, kind: MemberKind | None = None) -> str:
+        return self._libraries.having(path if language_of(path) else self._symbol.path, name, kind)
+
+    def _is_unique(self, suspect: Suspect, used_as: MemberKind | None = None) -> bool:
+        """Return whether nothing but the group has a member of this name."""
+        place, name = suspect.place, self._symbol.name
+        return not (
+            self._rivals
+            or self._library(place.path, name, used_as)
+            or self._has_unseen_rival(suspect)
+        )
+
+    def _has_unseen_rival(self, suspect: Suspect) -> bool:
+        """Return whether plain data, or a library that cannot be read, may have the name."""
+        place, family = suspect.place, self._family
+        path = place.path if language_of(place.path) else self._symbol.path
+        if not self._libraries.are_known(path):
+            is_likely = any(
+                (user, site[0]) == place.location
+                for key in self._group
+                for user, site in self._genome.sites(*key)
+            )
+            is_trusted = family.name == "python" or (
+                is_likely and family.name in _CHECKED_STATICALLY
+            )
+            if not (is_trusted and _COMPOUND.search(self._symbol.name)):
+                return True
+        if family.name == "typescript":
+            # Parsed JSON has any field, and an object literal any method.
+            return place.kind != "call" or self._is_data(rb"[{,]\s*%b\s*[:,}(]")
+        if place.kind == "call":
+            return False
+        is_template = not language_of(place.path)
+        return self._is_data(_TEMPLATE_DATA if is_template else _ATTRIBUTE_DATA)
+
+    def _is_data(self, pattern: bytes) -> bool:
+        """Return whether some code makes an attribute of this name without defining it."""
+        word = encode(self._symbol.name)
+        spelled = re.escape(word).replace(b"_", b"[-_]")
+        search, read = (
+            re.compile(pattern.replace(b"%b", spelled)).search,
+            self._genome.snapshot.read_if_small,
+        )
+        files = (path for path in self._genome.files if are_kindred(path, self._family))
+        first = word.strip(b"_").partition(b"_")[0]
+        return any(first in (data := read(path)) and search(data) for path in files)
+
+    def _by_elimination(self, file: ParsedFile, name: Node, receiver: Node) -> Meaning:
+        """Rule out the classes that the code around a use does not fit, and take what is left."""
+        path, used_as = file.source.path, _used_as(file, name)
+        others = self._other_members(file, receiver)
+
+        def fits(key: Key) -> bool:
+            if not self._suits(self._genome.named(*key)[0], used_as, arguments_of(name)):
+                return False
+            family = self._related.ancestors({key})
+            has = self._related.member_names(family)
+            return all(m in has or (FOREIGN in family and self._library(path, m)) for m in others)
+
+        ours, theirs = any(map(fits, self._group)), set(filter(fits, self._rivals))
+        library = self._library(path, self._symbol.name, used_as)
+        is_foreign = bool(library) and all(self._library(path, other) for other in others)
+        if not ours:
+            return theirs if theirs or is_foreign else None
+        is_shaped = any(not self._library(path, other) for other in others)
+        is_alone = not (theirs or is_foreign)
+        place = Suspect(self._place_of(file, name), "member")
+        return (
+            self._group if is_alone and (is_shaped or not self._has_unseen_rival(place)) else None
+        )
+
+    def _place_of(self, file: ParsedFile, name: Node) -> Place:
+        return Place.of(file.source, name.start_byte, self._symbol.name)
+
+    def _other_members(self, file: ParsedFile, receiver: Node) -> set[str]:
+        """Return the other members that the code takes from a variable that is set only once."""
+        use = variables_of(file).at(receiver) if receiver.type == "identifier" else None
+        function = enclosing(receiver, FUNCTIONS)
+        if not (use and function and use.variable.is_local):
+            return set()
+        uses, word = variables_of(file).of(use.variable), re.escape(file.bytes_of(receiver))
+        is_narrowed = re.search(_NARROWS % (word, word), file.bytes_of(function))
+        if is_narrowed or sum(each.writes for each in uses) != 1:
+            return set()
+        accesses = (each.node.parent for each in uses)
+        names = {file.text(n.children[-1]) for n in accesses if n and n.type in MEMBERS}
+        return {
+            name
+            for name in names - {self._symbol.name}
+            if self._related.members_named(self._symbol, name)
+            or self._library(file.source.path, name)
+        }
+
+    def _suits(
+        self, member: Symbol, used_as: MemberKind | None, arguments: list[Node] | None
+    ) -> bool:
+        """Return whether a member can be used in this way, and called with these arguments."""
+        if member.kind in ("field", "property"):
+            return used_as != "method" or not self._is_never_called(member)
+        signature = signature_of(self._flow.file(member.path), member)
+        is_plain = signature and set(signature.decorators) <= {b"@staticmethod", b"@classmethod"}
+        if not (signature and is_plain and self._family.name == "python"):
+            return True
+        if arguments is None or any("splat" in argument.type for argument in arguments):
+            return used_as != "data"
+        keywords = {
+            (each.children[0].text or b"").decode() for each in arguments if is_keyword(each)
+        }
+        count, parameters = len(arguments) - len(keywords), signature.parameters
+        kinds = {parameter.kind for parameter in parameters}
+        positional = [parameter for parameter in parameters if parameter.kind in BY_POSITION]
+        return (
+            (count <= len(positional) or "rest" in kinds)
+            and (keywords <= {parameter.name for parameter in parameters} or "keywords" in kinds)
+            and all(each.optional or each.name in keywords for each in positional[count:])
+        )
+
+    def _is_never_called(self, field: Symbol) -> bool:
+        """Return whether a field holds plain data, or is used and never called."""
+        held = self._evaluator.contents((("symbol", field.path, field.qualified),))
+        kinds = [site[3] for _, site in self._genome.sites(*field[:2]) if site[5] != "likely"]
+        return "call" not in kinds and (
+            bool(kinds) or field.value == ("literal",) or any(v[0] == "many" for v in held)
+        )
+
+    def _of_a_module(self, suspect: Suspect) -> Meaning:
+        """Settle `x.name` for a top-level name, which it means only if `x` is the module."""
+        if not self._family.measured:
+            return None
+        if suspect.form == "member":
+            file, name = self._node(suspect)
+            if name.parent and name.parent.type in MEMBERS:
+                traced = self._flow.trace(file, name.parent.children[0])
+                keys = {key for key in self._reached(traced.values) if key}
+                if keys & self._group or (traced.is_complete and traced.values):
+                    return keys
+        is_explained = self._rivals or self._library(suspect.place.path, self._symbol.name)
+        return None if self._is_module_a_value and not is_explained else set()
+
+    @cached_property
+    def _is_module_a_value(self) -> bool:
+        """Whether some code may hold the symbol's module in a variable."""
+        genome, paths = self._genome, {path for path, _ in self._group}
+        loads = re.compile(rb"import_module\(|__import__\(|sys\.modules|\bimport\(|importorskip\(")
+        for path in (path for path in genome.files if are_kindred(path, self._family)):
+            data = genome.snapshot.read_if_small(path)
+            if loads.search(data):
+                return True
+            facts = genome.facts(path)
+            for term, uses in facts.uses()[0].items() if facts and b"import" in data else ():
+                is_whole = any(u[2] == "value" and data[u[1] : u[1] + 1] != b"." for u in uses)
+                values = (
+                    self._evaluator.evaluate(path, term) if is_whole and term[0] == "name" else ()
+                )
+                if any(value[0] == "module" and value[1] in paths for value in values):
+                    return True
+        return False
+
+
+def _used_as(file: ParsedFile, name: Node) -> MemberKind | None:
+    """Return whether a member is called, or is used as only data can be."""
+    if arguments_of(name) is not None:
+        return "method"
+    access = name.parent or name
+    holder = access.parent or access
+    if holder.type in MEMBERS and holder.children[0] == access:
+        return None if _OF_FUNCTIONS.fullmatch(file.bytes_of(holder.children[-1])) else "data"
+    is_compared = holder.type == "comparison_operator" and any(
+        part.type in file.family.literals for part in holder.children
+    )
+    return "data" if holder.type in _NEEDS_DATA or is_compared else None

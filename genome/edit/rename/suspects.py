@@ -1,0 +1,208 @@
+"""Find the places that spell a symbol's name, and that the genome links to nothing for sure."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from posixpath import basename, splitext
+from typing import Literal, NamedTuple
+
+from tree_sitter import Node
+
+from empryo.genome.base.source import Source, encode
+from empryo.genome.edit.rename.occurrences import (
+    files_matching,
+    is_text_node,
+    may_mention,
+    occurrences,
+    whole_name,
+)
+from empryo.genome.edit.rename.places import Place
+from empryo.genome.edit.rename.related_symbols import RelatedSymbols, are_kindred
+from empryo.genome.extract.bindings import Names
+from empryo.genome.extract.facts import BY_NAME, Term
+from empryo.genome.index.genome import Genome
+from empryo.genome.languages import families_in, language_of
+from empryo.genome.resolve.values import FOREIGN, MISSING, NAMED
+from empryo.genome.syntax.cache import parse
+from empryo.genome.syntax.tree import ParsedFile
+
+Form = Literal[
+    "member", "foreign", "lookup", "keyword", "key", "string", "code", "embedded", "guess"
+]
+"""`member` is `x.name` on a value of unknown type, and `foreign` on what seems to be a library's.
+`lookup` is such a member in a string or a template. `keyword`, `key` and `string` spell the name
+as data. `code` is any unexplained name, and `embedded` one in code that Empryo does not read.
+`guess` is a site that the genome has as `likely`."""
+
+_REASONS: dict[Form, str] = {
+    "member": "The type of the value before .{0} is unknown.",
+    "foreign": "The type of the value before .{0} is not certain.",
+    "lookup": "This looks {0} up by name, in a value whose type is unknown.",
+    "keyword": "The keyword {0} goes to code that may take it for the field.",
+    "key": "This object has the key {0}, and may stand for the type.",
+    "string": "This string is the name {0}, and code may look it up.",
+    "code": "Nothing tells what {0} means here.",
+    "embedded": "This code is not indexed, and has the name {0}.",
+}
+_STRINGS = ("string_content", "string_fragment")
+_FIELD = re.compile(r"^field_name|shorthand_field")
+_HISTORY = re.compile(r"(^|/)migrations/[^/]*\.py$")
+_IN_MARKUP_CODE = re.compile(rb"""(?:\{[^{}]*|[:@][\w.-]+=["'][^"']*|\bv-[\w.-]+=["'][^"']*)\Z""")
+
+
+class Suspect(NamedTuple):
+    """Describes a place that may be a use."""
+
+    place: Place
+    form: Form
+    receiver: Term | None = None
+    """The value of which it is a member."""
+
+
+class Suspects:
+    """Finds the suspects for one name, which is defined in `paths`."""
+
+    def __init__(
+        self, genome: Genome, related: RelatedSymbols, name: str, paths: frozenset[str]
+    ) -> None:
+        self._genome, self._related, self._evaluator = genome, related, related.evaluator
+        self._name, self._paths = name, paths
+        self._families = families_in(paths)
+
+    def find(self, *, is_member: bool, is_field: bool) -> list[Suspect]:
+        found = list(self._members(is_member))
+        seen = {suspect.place.location for suspect in found}
+        word = whole_name(self._name, self._families)
+        for source in files_matching(self._genome, word, self._name):
+            taken = linked_starts(self._genome, source.path)
+            for start, form in self._spellings(source, word, is_member):
+                is_new = start not in taken and (source.path, start) not in seen
+                if is_new and (is_field or form != "keyword"):
+                    found.append(self._suspect(source, start, form))
+        current = (each for each in found if not _HISTORY.search(each.place.path))
+        return sorted(current, key=lambda suspect: suspect.place)
+
+    def _suspect(self, source: Source, start: int, form: Form) -> Suspect:
+        reason = _REASONS[form].format(self._name)
+        return Suspect(Place.of(source, start, self._name, reason), form)
+
+    @cached_property
+    def _near(self) -> set[str]:
+        """The files that define the name, or use or import a file that does."""
+        genome, paths = self._genome, self._paths
+        importers = (p for p in genome.files if not paths.isdisjoint(genome.imports(p).values()))
+        return {*paths, *importers, *(user for path in paths for user in genome.users_of(path))}
+
+    def _is_kindred(self, path: str) -> bool:
+        return any(are_kindred(path, family) for family in self._families)
+
+    def _members(self, is_member: bool) -> Iterator[Suspect]:
+        for path, term, uses in self._related.member_terms(self._name):
+            if language_of(path) and not self._is_kindred(path):
+                continue
+            values = self._evaluator.evaluate(path, term)
+            if any(value[0] not in ("foreign", "missing") for value in values):
+                continue
+            if values and not is_member:
+                continue
+            source = self._genome.snapshot.source(path)
+            taken = linked_starts(self._genome, path)
+            for start, _, kind in uses:
+                form: Form = "lookup" if kind in BY_NAME else "member"
+                form = "foreign" if values and MISSING not in values else form
+                if kind != "import" and start not in taken:
+                    place = self._suspect(source, start, form).place._replace(kind=kind)
+                    yield Suspect(place, form, term[1])
+
+    def _spellings(
+        self, source: Source, word: re.Pattern[bytes], is_member: bool
+    ) -> Iterator[tuple[int, Form]]:
+        path, data = source.path, source.data
+        if not self._is_kindred(path):
+            yield from self._embedded(source, word, is_member)
+            return
+        syntax = parse(source)
+        if not all(family.measured for family in self._families):
+            is_explained = self._explained(syntax)
+            for start, node in occurrences(source, word):
+                if node and not is_text_node(node) and not is_explained(start):
+                    yield start, "code"
+            return
+        for start, node in occurrences(source, word):
+            if node is None:
+                is_code = syntax.language.mask and _IN_MARKUP_CODE.search(data[:start][-300:])
+                is_alike = data.endswith(b".", 0, start) == is_member
+                if is_code and is_alike and (is_member or path in self._near):
+                    yield start, "embedded"
+            elif node.type in _STRINGS and node.text == encode(self._name):
+                yield from [(start, "string")] if path in self._near else ()
+            elif is_member and (form := _data_form(node)):
+                yield from [(start, form)] if path in self._near or form == "keyword" else ()
+
+    def _embedded(
+        self, source: Source, word: re.Pattern[bytes], is_member: bool
+    ) -> Iterator[tuple[int, Form]]:
+        """Yield the name in a script or a page that the genome has no uses of."""
+        path, data = source.path, source.data
+        facts = self._genome.linked_facts(path)
+        if (facts and facts.uses()[0]) or not may_mention(path, self._families):
+            return
+        if not any(family.embedded_in(path, lambda: data) for family in self._families):
+            return
+        stems = (
+            splitext(basename(re.sub(r"/(__init__|index)\.\w+$", "", p)))[0] for p in self._paths
+        )
+        packages = (own.removeprefix("src/").partition("/")[0] for own in self._paths)
+        names = b"|".join(re.escape(encode(name)) for name in (*stems, *packages))
+        if re.search(rb"(?:import|from|require)\b.*\b(?:%s)\b" % names, data):
+            starts = (match.start() for match in word.finditer(data))
+            found = (at for at in starts if not is_member or data.endswith(b".", 0, at))
+            yield from ((start, "embedded") for start in found)
+
+    def _explained(self, syntax: ParsedFile) -> Callable[[int], bool]:
+        """Return a test of whether the name at an offset surely means something else."""
+        names, source, name = Names(syntax).bind_all(), syntax.source, self._name
+        parts = (part for definition in names.definitions for part in definition.parts)
+        known = {part.name.start_byte for part in parts if part.kind != "extension"}
+        known |= _starts(syntax, "local", "parameter")
+        members = {match["name"][0].start_byte for match in syntax.matches("member")}
+        members |= _starts(syntax, "keyword", "label")
+        for path, term, uses in self._related.member_terms(name):
+            # A member of a type from outside the project, or a module.
+            values = self._evaluator.evaluate(path, term) if path == source.path else ()
+            if values == (FOREIGN,) or any(v[0] not in (*NAMED, "missing") for v in values):
+                known.update(use[0] for use in uses)
+
+        def is_explained(at: int) -> bool:
+            node = syntax.node_at(at, at + 1)
+            # `{ a }` names a field as well as a variable.
+            is_field = node.parent and _FIELD.search(f"{node.type} {node.parent.type}")
+            if at in known or at in members or is_field:
+                return at in known
+            # PHP's variables have a `$` in their names, and its fields do not.
+            start = at - source.data.endswith(b"$", 0, at)
+            variants = ((name, at), (f"${name}", start))
+            return start in known or any(names.scopes.lookup(*spelling) for spelling in variants)
+
+        return is_explained
+
+
+def linked_starts(genome: Genome, path: str) -> set[int]:
+    """Return the offsets of a file's names that surely mean some symbol."""
+    links = (sites for by_name in genome.links(path).values() for sites in by_name.values())
+    symbols = genome.symbols(path) if genome.facts(path) else ()
+    # A destructor's name begins with `~`.
+    defined = (at + each.name.startswith("~") for each in symbols for at in each.name_starts)
+    return {*defined, *(site[0] for sites in links for site in sites if site[5] != "likely")}
+
+
+def _starts(syntax: ParsedFile, *roles: str) -> set[int]:
+    return {match[role][0].start_byte for role in roles for match in syntax.matches(role)}
+
+
+def _data_form(node: Node) -> Form | None:
+    parent = node.parent or node
+    if parent.type in ("keyword_argument", "keyword_pattern") and parent.children[0] == node:
+        return "keyword"
+    is_pair = parent.type == "pair" and node.type == "property_identifier"
+    return "key" if is_pair or node.type == "shorthand_property_identifier" else None
