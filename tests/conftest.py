@@ -103,6 +103,7 @@ _HOMES = {
     "tsc": "typescript/node_modules/.bin",
     "basedpyright-langserver": "python-servers/bin",
     "pyrefly": "python-servers/bin",
+    "go": "go/bin",
     "gopls": "go/bin",
     "gofmt": "go/bin",
     "rustfmt": "compilers/bin",

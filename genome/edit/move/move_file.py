@@ -16,8 +16,11 @@ from empryo.genome.edit.imports.model import ImportFile
 from empryo.genome.edit.imports.organize import keep_organized
 from empryo.genome.edit.imports.python import PythonImports
 from empryo.genome.edit.imports.resolution import ImportResolver
-from empryo.genome.edit.imports.specifiers import relative_path, specifier_for
+from empryo.genome.edit.imports.specifiers import module_name, relative_path, specifier_for
+from empryo.genome.edit.move.compiled import go, java, rust
 from empryo.genome.edit.move.import_cycles import LoadSimulation, require_loadable
+from empryo.genome.edit.move.packages import respect_packages
+from empryo.genome.edit.move.published import manifests_of
 from empryo.genome.edit.move.references import (
     Relocation,
     Specifier,
@@ -26,15 +29,15 @@ from empryo.genome.edit.move.references import (
     rewrite_strings,
     specifiers,
 )
+from empryo.genome.edit.move.settings_files import follow_module_names, follow_paths, keep_listed
 from empryo.genome.edit.rename.mentions import file_vacated
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of, is_source, language_of
-from empryo.genome.resolve.modules import typescript
 from empryo.genome.resolve.modules.base import ancestors, join
-from empryo.genome.resolve.modules.manifests import Manifests
 from empryo.genome.resolve.modules.python import stem_of
 
+_COMPILED = {".go": go.follow, ".rs": rust.follow, ".java": java.follow}
 _OWN_PATH = re.compile(
     rb"\b(__file__|__path__|__dirname|__filename|import\.meta\.(dirname|filename|url))\b"
 )
@@ -57,28 +60,44 @@ def move_file(transaction: Transaction, path: str, to: str) -> None:
     for old, new in moves.items():
         transaction.create(new, transaction.snapshot.source(old).data)
         transaction.put(old, None)
+    places = {**moves, **_folders(moves, path, to)}
+    follow_paths(transaction, before, places)
+    for suffix, follow in _COMPILED.items():
+        if any(old.endswith(suffix) for old in moves):
+            follow(transaction, before, moves)
     after = transaction.genome
     require_no_shadow(before, after, to)
-
-    resolver, later = ImportResolver(before), ImportResolver(after)
-    loading = LoadSimulation(before)
-    places = {**moves, **_folders(moves, path, to)}
-    for user in _users(resolver, after, moves):
-        source = before.snapshot.source(user)
-        was = open_imports(before, source)
-        now = open_imports(after, Source(moves.get(user, user), source.data))
-        if isinstance(was, PythonImports):
-            relocated = Relocation(resolver, later, loading, places, was, now).file()
-            save(transaction, keep_organized(was, relocated))
-        else:
-            save(transaction, rewrapped(was, _with_new_specifiers(places, was, now)))
+    _follow_imports(transaction, before, moves, places)
     rewrite_strings(transaction, before, *((f"{path}/", f"{to}/") if is_folder else (path, to)))
+    modules = [(old, new) for old, new in moves.items() if old.endswith(".py")]
+    if modules:
+        names = {module_name(before, old): module_name(after, new) for old, new in modules}
+        follow_module_names(transaction, names)
+    for old, new in moves.items():
+        keep_listed(transaction, before, old, new)
     moved = {new: old for old, new in moves.items()}
+    respect_packages(before, transaction, moved)
     require_loadable(before, transaction, "Choose another place for it.", moved)
     notes = [f"Check that these still find their files from {to}: {listed(ties)}."] * bool(ties)
     notes += _left_behind(transaction, path) if is_folder else []
     vacated = tuple(file_vacated(before, after, path, to))
     transaction.record(ChangeSet(moved=moved, vacated=vacated, notes=tuple(notes)))
+
+
+def _follow_imports(
+    transaction: Transaction, before: Genome, moves: Mapping[str, str], places: Mapping[str, str]
+) -> None:
+    """Update the imports of Python and of scripts."""
+    after, loading = transaction.genome, LoadSimulation(before)
+    resolver, later = ImportResolver(before), ImportResolver(after)
+    for user in filter(has_import_model, _users(resolver, after, moves)):
+        source = after.snapshot.source(moves.get(user, user))
+        was, now = open_imports(before, Source(user, source.data)), open_imports(after, source)
+        if isinstance(was, PythonImports):
+            relocated = Relocation(resolver, later, loading, places, was, now).file()
+            save(transaction, keep_organized(was, relocated))
+        else:
+            save(transaction, rewrapped(was, _with_new_specifiers(places, was, now)))
 
 
 def _moves(transaction: Transaction, path: str, to: str) -> dict[str, str]:
@@ -97,9 +116,10 @@ def _moves(transaction: Transaction, path: str, to: str) -> dict[str, str]:
         moves = {old: to + old.removeprefix(path) for old in inside}
     if not moves:
         raise snapshot.no_such_file(path)
+    moves |= rust.companions(snapshot, path, to)
     for old, new in moves.items():
         was, now = language_of(old), language_of(new)
-        if is_source(old) and not has_import_model(old):
+        if is_source(old) and not (has_import_model(old) or old.endswith(tuple(_COMPILED))):
             raise BadInput(
                 "not_applicable",
                 f"move_file cannot follow the imports of {old}. Use write_file and delete_file.",
@@ -121,6 +141,8 @@ def _folders(moves: Mapping[str, str], path: str, to: str) -> dict[str, str]:
 
 def _uses_of_own_path(genome: Genome, old: str, new: str) -> Iterator[str]:
     if posixpath.dirname(old) == posixpath.dirname(new) or not genome.facts(old):
+        return
+    if not has_import_model(old):
         return
     file = open_imports(genome, old)
     for node in file.syntax.nodes_at(_OWN_PATH.pattern):
@@ -170,12 +192,6 @@ def _with_new_specifiers(places: Mapping[str, str], old: ImportFile, new: Import
     )
 
 
-def _manifests(file: ImportFile) -> Manifests:
-    modules = file.genome.modules(file.path)
-    assert isinstance(modules, typescript.Modules)
-    return modules.manifests
-
-
 def _specifier(
     places: Mapping[str, str], old: ImportFile, new: ImportFile, specifier: Specifier
 ) -> str:
@@ -186,7 +202,7 @@ def _specifier(
     module = places.get(module, module)
     if new.locate(text) == module:
         return text
-    written, package_of = specifier_for(new, module, text), _manifests(new).package_of
+    written, package_of = specifier_for(new, module, text), manifests_of(new.genome).package_of
     crosses_packages = package_of(module) != package_of(new.path)
     if crosses_packages and written.startswith(".") and not text.startswith("."):
         raise BadInput(
@@ -210,9 +226,9 @@ def _other_file(places: Mapping[str, str], old: ImportFile, new: ImportFile, tex
         path = moved(join(folder, fixed))
         is_same = join(new_folder, fixed) == path
         return text if is_same else relative_path(new.path, path) + text.removeprefix(fixed)
-    for path in _manifests(old).aliased(f"{folder}/".lstrip("/"), text):
+    for path in manifests_of(old.genome).aliased(f"{folder}/".lstrip("/"), text):
         if (now := places.get(path)) is not None:
-            manifests, parts = _manifests(new), now.split("/")
+            manifests, parts = manifests_of(new.genome), now.split("/")
             ends = ["/".join(parts[at:]) for at in range(len(parts))]
             named = (prefix + end for prefix in manifests.prefixes(new_folder) for end in ends)
             reaching = (

@@ -35,6 +35,7 @@ from empryo.genome.edit.imports.unused import prune
 from empryo.genome.edit.move.destination import Destination
 from empryo.genome.edit.move.import_cycles import LoadSimulation, make_loadable
 from empryo.genome.edit.move.kept_loads import keep_loads, load_of, with_load
+from empryo.genome.edit.move.packages import respect_packages
 from empryo.genome.edit.move.preconditions import (
     MovedDefinitions,
     changes_behaviour,
@@ -44,6 +45,7 @@ from empryo.genome.edit.move.preconditions import (
     require_one_module,
     require_same_effects,
 )
+from empryo.genome.edit.move.published import PublicApi
 from empryo.genome.edit.move.references import (
     Access,
     Specifier,
@@ -55,6 +57,7 @@ from empryo.genome.edit.move.references import (
     require_no_shadow,
     specifiers,
 )
+from empryo.genome.edit.move.settings_files import keep_listed
 from empryo.genome.edit.rename.mentions import symbol_vacated
 from empryo.genome.edit.text.indentation import with_line_ends
 from empryo.genome.edit.text.statement_list import line_after
@@ -80,6 +83,7 @@ def move(transaction: Transaction, symbols: Sequence[Symbol], path: str, *, reex
             add_packages(transaction, path)
         transaction.create(path, b"")
         require_no_shadow(before, transaction.genome, path)
+        keep_listed(transaction, before, home, path)
     genome = transaction.genome
     resolver, origin = ImportResolver(genome), open_imports(genome, home)
     to = open_imports(genome, source_file(genome, path), origin)
@@ -111,6 +115,7 @@ def move(transaction: Transaction, symbols: Sequence[Symbol], path: str, *, reex
         transaction.record(ChangeSet(vacated=tuple(vacated)))
     keep_loads(genome, transaction)
     _keep_registered(transaction, resolver, moved, path)
+    respect_packages(genome, transaction, {path: home})
     require_same_effects(resolver, moved, path, make_loadable(genome, transaction))
 
 
@@ -147,6 +152,8 @@ def _is_published(resolver: ImportResolver, moved: MovedDefinitions, to: str) ->
         return origin.path.endswith("__init__.py") and any(
             is_public(origin, n) for n in moved.names
         )
+    if moved.offered and PublicApi(resolver).is_entry(origin.path):
+        return True
     package = modules.manifests.package_of(origin.path)
     return package == modules.manifests.package_of(to) and any(
         f"{specifier}/".startswith(f"{package}/") and module == origin.path

@@ -211,7 +211,7 @@ class MoveFile(Operation):
     group = "Refactorings"
     path: str = Field(description="A file or a folder.")
     to: str = Field(description="Its new path, in full.")
-    needs = WITH_COMPONENTS
+    needs = [*WITH_COMPONENTS, "go", "rust", "java"]
 
     def apply(self, transaction: Transaction) -> None:
         project = transaction.snapshot.project

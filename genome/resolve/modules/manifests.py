@@ -176,6 +176,15 @@ class Manifests:
         length = 2 if specifier.startswith("@") else 1
         return "/".join(parts[:length]), "/".join(parts[length:])
 
+    def package(self, folder: str) -> Mapping[str, Any]:
+        """Return the fields of a folder's `package.json`."""
+        return self._json(f"{folder}package.json")
+
+    def export_keys(self, folder: str) -> list[str]:
+        """Return the paths, such as `.` and `./util/*`, that a package lets others import."""
+        exports = table_at(self.package(folder), "exports")
+        return [key for key in exports if key.startswith(".") and exports[key]] or ["."]
+
     def entry_points(self, folder: str, inside: str) -> Iterator[str]:
         """Yield the paths that a package's module may have, with sources before built files."""
         manifest = self._json(f"{folder}package.json")
@@ -188,7 +197,8 @@ class Manifests:
             )
         for target in (*targets, inside or "index"):
             parts = join(".", target).split("/")
-            if parts[0] in ("dist", "build", "lib", "out"):
-                yield from (join(folder, "/".join(["src", *parts[skip:]])) for skip in (1, 2))
+            if parts[0] in ("dist", "distribution", "build", "lib", "out"):
+                sources = ([root, *parts[skip:]] for root in ("src", "source") for skip in (1, 2))
+                yield from (join(folder, "/".join(source)) for source in sources)
             yield join(folder, target)
         yield join(folder, f"src/{inside or 'index'}")
