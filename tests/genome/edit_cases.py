@@ -41,7 +41,8 @@ class Case:
 
         A moved one is. A new one is not, but takes the line endings of a symbol that moves there.
         """
-        moved = (f"{op['to']}/" for op in self.ops if op["op"] == "move_file")
+        places = [op["to"] for op in self.ops if op["op"] == "move_file"]
+        moved = (f"{place}/" for to in places for place in (to, to.removesuffix(".rs")))
         is_host = any(op["op"] == "move" and op["path"] == path for op in self.ops)
         return (
             path in self.files or f"{path}/".startswith(tuple(moved)) or (is_host and way == "crlf")
