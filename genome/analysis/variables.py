@@ -188,7 +188,7 @@ class Variables:
     def is_used(self, name: str) -> bool:
         """Return whether the file may use a top-level name. If in doubt, it does."""
         syntax, data = self._syntax, self._syntax.source.data
-        if name in self.names or ("fixture", name) in self.terms:
+        if name in self.names or any(term[:2] == ("fixture", name) for term in self.terms):
             return True
         if self.facts.partial and len(re.findall(word_pattern(name), data)) > 1:
             return True

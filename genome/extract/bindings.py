@@ -9,12 +9,13 @@ from tree_sitter import Node
 
 from empryo.genome.base.intervals import Nesting
 from empryo.genome.base.source import encode
-from empryo.genome.extract.definitions import decorator_names, find_definitions, origins_of
+from empryo.genome.extract.definitions import find_definitions, origins_of
 from empryo.genome.extract.facts import UNKNOWN, Term, Use, UseKind
+from empryo.genome.extract.fixtures import Fixtures
+from empryo.genome.extract.python_flow import public_names, unpacked
 from empryo.genome.extract.rules.code import Code
 from empryo.genome.extract.rules.interpreter import Interpreter
 from empryo.genome.extract.terms import DOTTED_NAME, Scope, Scopes, Terms
-from empryo.genome.languages import is_test
 from empryo.genome.languages.profile import Import
 from empryo.genome.syntax.tree import Match, ParsedFile, slot
 
@@ -58,10 +59,22 @@ class Names:
         return self
 
     @cached_property
+    def code(self) -> Code:
+        return Code(self.syntax, self.scopes, self.terms, self.definitions, self.uses)
+
+    @cached_property
+    def fixtures(self) -> Fixtures:
+        return Fixtures(self.code)
+
+    @cached_property
+    def public(self) -> list[Node | None]:
+        """The names in the file's list of exports, with `None` for those that are computed."""
+        return list(public_names(self.syntax))
+
+    @cached_property
     def rules(self) -> Interpreter:
-        code = Code(self.syntax, self.scopes, self.terms, self.definitions, self.uses)
         stars = (match["module"][0] for match in self.syntax.matches("star") if "module" in match)
-        return Interpreter(code, {*self.specifiers, *map(self.syntax.specifier, stars)})
+        return Interpreter(self.code, {*self.specifiers, *map(self.syntax.specifier, stars)})
 
     def module(self, node: Node) -> Term:
         specifier = self.syntax.specifier(node)
@@ -165,6 +178,8 @@ class Names:
                 self.claimed.discard(definition.name.start_byte)  # It assigns to an import again.
             elif definition.kind in ("variable", "constant", "type"):
                 binding.origins += definition.origins
+                if "shared" in definition.match and self.syntax.family.name == "python":
+                    binding.origins.append(("later", partial(self._unpacked, definition.name)))
 
     def _start(self, scope: Scope) -> int:
         """Return where a scope's names become visible: in Python, after a function's header."""
@@ -195,9 +210,21 @@ class Names:
                 self.claimed.add(start)
                 if len(match) > 1:
                     binding.origins += origins_of(match)
+                if "unpacked" in match:
+                    binding.origins.append(("later", partial(self._unpacked, node)))
                 if role == "parameter":
                     scope.parameter_types += match.get("type", ())
                     self._bind_implied(scope, node, name, typed="type" in match)
+
+    def _unpacked(self, target: Node) -> Term:
+        if not (source := unpacked(target)):
+            return UNKNOWN
+        value, is_loop, places = source
+        term = self.terms.value(value)
+        term = self.terms.wrap("element", term) if is_loop else term
+        for place in places if term is not UNKNOWN else ():
+            term = ("nth", term, place)
+        return term
 
     def _bind_implied(self, scope: Scope, node: Node, name: str, *, typed: bool) -> None:
         """Give values to the parameters that no caller passes, such as `self` and fixtures."""
@@ -209,29 +236,13 @@ class Names:
         elif not typed and (callback := self._callbacks.get(scope)):
             position = _position(node, scope.node)
             binding.origins.append(("later", partial(self.terms.from_context, callback, position)))
-        elif scope in self._fixture_takers:
-            self.use(("fixture", name), node, "value")
-            if not typed:
-                binding.origins.append(("term", ("fixture", name)))
-                binding.is_reference = True
+        elif fixture := self.fixtures.request(scope, node):
+            binding.origins.append(("term", fixture))
 
     @cached_property
     def _callbacks(self) -> dict[Scope | None, Match]:
         matches = self.syntax.matches("callback")
         return {self.scopes.opened_by(match["callback"][0]): match for match in matches}
-
-    @cached_property
-    def _fixture_takers(self) -> set[Scope | None]:
-        """The scopes of tests and fixtures, whose parameters the test runner fills by name."""
-        path, shared = self.syntax.source.path, self.syntax.family.fixture_file
-        if not (shared and (is_test(path) or path.endswith(shared))):
-            return set()
-        return {
-            definition.inner
-            for definition in self.definitions
-            if definition.text.startswith("test")
-            or (definition.decorators and "fixture" in decorator_names(self.syntax, definition))
-        }
 
     def _bind_parts(self) -> None:
         """Record that `const { a } = b` uses the member `a`, and gives a local its value."""
@@ -256,8 +267,8 @@ def _position(parameter: Node, function: Node) -> int:
 def read_uses(names: Names) -> None:
     syntax, terms, claimed = names.syntax, names.terms, names.claimed
     claimed.update(match["label"][0].start_byte for match in syntax.matches("label"))
-    for match in syntax.matches("public"):
-        names.use(("name", syntax.text(match["public"][0])), match["public"][0], "import")
+    for listed in filter(None, names.public):
+        names.use(("name", syntax.text(listed)), listed, "import")
     # These loops run for every name in a project, hence the look-ups hoisted out of them.
     uses, kind_at, value, chars = names.uses, names.kind_at, terms.value, syntax.chars
     called = names.called
@@ -275,6 +286,7 @@ def read_uses(names: Names) -> None:
             uses["keyword", callee, chars[start:end]].append((start, end, "value"))
     _read_bare_names(names)
     _read_quoted_types(names)
+    names.fixtures.read_uses()
 
 
 def _read_bare_names(names: Names) -> None:

@@ -75,7 +75,7 @@ class Definition:
 
 def origins_of(match: Match) -> list[Origin]:
     origins: list[Origin] = []
-    for form in ("type", "value", "each", "bound"):
+    for form in ("type", "value", "each", "bound", "entered"):
         if form in match:
             origins.append((form, match[form][0]))
     return origins

@@ -12,7 +12,16 @@ from empryo.genome.base.intervals import Nesting
 from empryo.genome.base.source import Source
 from empryo.genome.extract.bindings import Names, read_uses
 from empryo.genome.extract.definitions import Definition
-from empryo.genome.extract.facts import UNKNOWN, Extension, Facts, Symbol, Term, as_symbol, roots_in
+from empryo.genome.extract.facts import (
+    COMPUTED,
+    UNKNOWN,
+    Extension,
+    Facts,
+    Symbol,
+    Term,
+    as_symbol,
+    roots_in,
+)
 from empryo.genome.extract.terms import Scope
 from empryo.genome.syntax.cache import is_cached, parse
 from empryo.genome.syntax.tree import ParsedFile, per_file
@@ -62,8 +71,11 @@ class Extractor:
         exports = self._exports(top)
         read_uses(names)
         rules = names.rules
+        names.code.extract = facts_of
         rules.run()
-        public = tuple(syntax.text(match["public"][0]) for match in syntax.matches("public"))
+        for qualified, mark in names.fixtures.marks():
+            rules.marks[qualified] += (mark,)
+        public = tuple(syntax.text(node) if node else COMPUTED for node in names.public)
         packages = sorted(syntax.matches("package"), key=lambda m: m["package"][0].start_byte)
         packages[1:] = takewhile(lambda match: "chained" in match, packages[1:])
         return Facts(
@@ -86,7 +98,8 @@ class Extractor:
         syntax = self.syntax
         named = (match for match in syntax.matches("import") if "name" in match)
         pairs = [(syntax.specifier(m["module"][0]), syntax.text(m["name"][0])) for m in named]
-        imported = None if syntax.root.has_error else pairs + [(".", name) for name in public]
+        listed = [(".", name) for name in public if name != COMPUTED]
+        imported = None if syntax.root.has_error else pairs + listed
         return tuple(sorted(set(syntax.family.hints(syntax.source.data, imported))))
 
     def outline(self) -> tuple[Symbol, ...]:

@@ -18,7 +18,9 @@ Term = tuple[Any, ...]
 | `("symbol", qualified)`    | a definition in this file                             |
 | `("module", specifier)`    | an imported module                                    |
 | `("path", family, n)`      | the module `n`, named in a string and not imported    |
-| `("fixture", n)`           | what a test runner passes for the parameter `n`       |
+| `("fixture", n, class, condition)` | what pytest passes for `n`; see `resolve.fixtures` |
+| `("overridden", n, class, "")` | the fixture that the file's own `n` hides         |
+| `("pattern", term, p)`     | the members of `term` whose names fit `p`, as `visit_*` |
 | `("member", term, n)`      | `term.n`                                              |
 | `("within", qualified, term, n, as_type)` | that type's member `n`, else `term` |
 | `("keyword", term, n)`     | `n` in `term(n=...)`                                  |
@@ -30,6 +32,11 @@ Term = tuple[Any, ...]
 | `("super", qualified)`     | `super` inside that class                             |
 | `("many", term)`           | a collection of `term`                                |
 | `("element", term)`        | an item of the collection `term`                      |
+| `("mapping", key, value)`, `("tuple", term, ...)` | those containers               |
+| `("item", term)`, `("nth", term, i)` | `term[...]`, and what unpacking puts in place `i` |
+| `("own", term)`            | those values of `term` that are the project's own     |
+| `("entered", term)`        | the `x` of `with term as x`                           |
+| `("class", term)`, `("ancestor", term, n)` | the class of `term`, and its base called `n` |
 | `("callable", term, ...)`  | a function that takes these                           |
 | `("passed", term)`         | whatever the function `term` takes                    |
 | `("parameter", term, i)`   | what the function `term` takes in place `i`           |
@@ -40,6 +47,8 @@ Term = tuple[Any, ...]
 
 UNKNOWN: Term = ("unknown",)
 LITERAL: Term = ("literal",)
+COMPUTED = "*"
+"""Stands in `__all__` for the names that only running the code would give."""
 
 UseKind = Literal[
     "call", "value", "type", "import", "inherit", "decorator", "override", "string", "label", "doc"

@@ -11,11 +11,13 @@ from tree_sitter import Node
 
 from empryo.genome.base.intervals import Nesting, outermost_first
 from empryo.genome.extract.facts import LITERAL, UNKNOWN, Term
+from empryo.genome.extract.python_flow import narrowings
+from empryo.genome.languages.profile import words
 from empryo.genome.syntax.nodes import Span
 from empryo.genome.syntax.tree import Match, ParsedFile
 
 Origin = (
-    tuple[Literal["value", "type", "each", "bound"], Node]
+    tuple[Literal["value", "type", "each", "bound", "entered"], Node]
     | tuple[Literal["term"], Term]
     | tuple[Literal["later"], Callable[[], Term]]
 )
@@ -29,9 +31,13 @@ _SHORT = 100
 _LONGEST_NAME = 256
 _ON_ONE_TERM = frozenset(
     {"member", "keyword", "alias", "call", "instance", "many", "element", "passed", "parameter"}
-    | {"maybe", "deriving"}
+    | {"maybe", "deriving", "own", "item", "nth", "entered", "class", "ancestor"}
 )
-_ON_SEVERAL = frozenset({"either", "callable", "within"})
+_DISPLAYS = words(
+    """list set tuple expression_list dictionary list_comprehension set_comprehension
+    dictionary_comprehension generator_expression"""
+)
+_ON_SEVERAL = frozenset({"either", "callable", "within", "mapping", "tuple"})
 
 
 @dataclass(eq=False, slots=True)
@@ -66,6 +72,8 @@ class Scope:
         self.bindings: dict[str, Binding] = {}
         self.outer_names: frozenset[str] = frozenset()
         """The names that are declared to belong to an enclosing scope."""
+        self.outside = range(0)
+        """The part of it that the scope around evaluates: a comprehension's first iterable."""
         self.parameter_types: list[Node] = []
         self.returns: list[Node] = []
 
@@ -102,6 +110,9 @@ class Scopes:
         patterns = (match["hoist"][0].byte_range for match in syntax.matches("hoist"))
         self.is_hoisted = Nesting(((*span, True) for span in patterns), False).at
         """Whether a name declared at an offset belongs to its function rather than its block."""
+        for start, end in sorted(m["iterable"][0].byte_range for m in syntax.matches("iterable")):
+            scope = self.at(start - 1)
+            scope.outside = scope.outside or range(start, end)
         for match in syntax.matches("outer"):
             node = match["outer"][0]
             if (scope := self.at(node.start_byte)) is not self.top:
@@ -129,6 +140,7 @@ class Scopes:
             if (
                 binding
                 and offset >= binding.visible_from
+                and offset not in scope.outside
                 and not (as_type and binding.is_data)
                 and not (as_method and not binding.is_reference)
                 and not (hides_members and scope.kind == "class" and binding.visible_from)
@@ -150,6 +162,8 @@ class Terms:
         self._depth = 0
         self._values: dict[Span, Term] = {}
         self._chars = syntax.chars
+        self._is_python = syntax.family.name == "python"
+        self._narrowings = narrowings(syntax)
         self.result: Callable[[Match], Term | None] = lambda call: None
         """Gives the value of a call that a framework's rule describes."""
         self.locals_seen: set[Span] = set()
@@ -255,6 +269,8 @@ class Terms:
             return origin[1]()
         if origin[0] == "each":
             return self.wrap("element", self.value(origin[1]))
+        if origin[0] == "entered":
+            return self.wrap("entered", self.value(origin[1]))
         if origin[0] == "bound":
             return self.wrap("alias", self.value(origin[1]))
         return UNKNOWN
@@ -274,23 +290,53 @@ class Terms:
                 name = match["name"][0]
                 text = self._chars[name.start_byte : name.end_byte]
                 term = ("member", self.value(match["receiver"][0]), text)
+                term = self.wrap("class", term[1]) if text == "__class__" else term
             elif form == "call":
                 term = self.value(match["callee"][0])
                 term = self.result(match) or (term if term is UNKNOWN else ("call", term))
             else:
                 term = self._rare(span, form, match)
-        elif (kind := node.type) in self._family.literals:
+        elif (kind := node.type) in _DISPLAYS and self._is_python:
+            term = self._display(node)
+        elif kind in self._family.literals:
             term = LITERAL
         elif end - start < _LONGEST_NAME and (kind == "identifier" or self._is_name(node)):
             term, is_reference = self.name(self._chars[start:end], start)
             if not is_reference:
                 self.locals_seen.add(span)
+                if self._chars[start:end] in self._narrowings:
+                    term = self._narrowed(self._chars[start:end], start, term)
         else:
             term = UNKNOWN
         self._depth -= 1
         # A short expression cannot hold a long chain, and most are short.
         term = self._values[span] = term if end - start < _SHORT else _bounded(term)
         return term
+
+    def _narrowed(self, name: str, offset: int, term: Term) -> Term:
+        """Add the types that `isinstance` has shown a local to have at `offset`."""
+        tested = [node for start, end, node in self._narrowings[name] if start <= offset < end]
+        types = (each for n in tested for each in (n.named_children if n.type == "tuple" else [n]))
+        # A class from outside the project may be a mere base of one inside it.
+        return self.either([*(self.wrap("own", self.typed(each)) for each in types), term])
+
+    def _display(self, node: Node) -> Term:
+        """Return the term of a Python list, tuple, dictionary or comprehension."""
+        is_tuple = node.type in ("tuple", "expression_list")
+        body = node.child_by_field_name("body")
+        if not body and node.named_child_count > _MAX_CHOICES:
+            return LITERAL
+        parts = [body] if body else [part for part in node.named_children if not part.is_extra]
+        is_mapping = node.type.startswith("dictionary")
+        items = [self.value(p.named_children[-1] if p.type == "pair" else p) for p in parts]
+        if all(item in (LITERAL, UNKNOWN) for item in items) or any(
+            "splat" in p.type for p in parts
+        ):
+            return LITERAL
+        if is_tuple:
+            return _bounded(("tuple", *items))
+        item = UNKNOWN if UNKNOWN in items else self.either(items)
+        return ("mapping", UNKNOWN, item) if is_mapping else ("many", item)
 
     def typed(self, node: Node) -> Term:
         """Return the term for a value of the type that `node` denotes."""
@@ -309,7 +355,11 @@ class Terms:
         if form == "cast":
             return self.typed(match["type"][0])
         if form == "generic" and "base" in match:
-            return self.wrap("element", self.value(match["base"][0]))
+            is_slice = match["argument"][0].type == "slice" if "argument" in match else False
+            base = self.value(match["base"][0])
+            if self._is_python and is_slice:
+                return self.wrap("many", self.wrap("element", base))
+            return self.wrap("item" if self._is_python else "element", base)
         return LITERAL if form == "quoted" else UNKNOWN
 
     def _is_name(self, node: Node) -> bool:
@@ -329,18 +379,24 @@ class Terms:
         if form == "typeof":
             return self.wrap("alias", self.value(match["inner"][0]))
         if form == "quoted":
-            return self._quoted(match["quoted"][0])
+            return self.quoted(match["quoted"][0])
         if form != "generic":
             if node.type == "predefined_type" and self._syntax.text(node) not in ("any", "unknown"):
                 return LITERAL
-            return UNKNOWN if self.role(node) else self.wrap("instance", self.value(node))
+            if (role := self.role(node)) == "mapping":
+                return LITERAL
+            return UNKNOWN if role else self.wrap("instance", self.value(node))
         role = self.role(match["base"][0]) if "base" in match else "many"
         arguments = self._parts[span]
         if role == "same":
             return self.either(map(self.typed, arguments[:_MAX_CHOICES]))
         if role == "first":
             return self.typed(arguments[0])
-        if role == "many":
+        if role == "tuple" and self._syntax.text(arguments[-1]) != "...":
+            return _bounded(("tuple", *map(self.typed, arguments[:_MAX_CHOICES])))
+        if role == "mapping":
+            return _bounded(("mapping", self.typed(arguments[0]), self.typed(arguments[-1])))
+        if role in ("many", "tuple"):
             return self.wrap("many", self.typed(arguments[0]), keep=True)
         if role == "class":
             return self.wrap("alias", self.value(arguments[0]))
@@ -374,14 +430,16 @@ class Terms:
                     spans.update(node.byte_range for node in self._parts[span][skipped:])
         return spans
 
-    def _quoted(self, content: Node) -> Term:
+    def quoted(self, content: Node) -> Term:
         """Return the term for a type in a string, going by its first name that is not a wrapper."""
         forms = ["instance"]
         for dotted in DOTTED_NAME.findall(self._syntax.text(content)):
             first, *members = dotted.split(".")
             role = self._family.generics.get((first, *members)[-1])
-            if role in ("many", "class"):
-                forms = [*forms, "many"] if role == "many" else ["alias"]
+            if role == "mapping":
+                return LITERAL
+            if role in ("many", "tuple", "class"):
+                forms = ["alias"] if role == "class" else [*forms, "many"]
             elif role is None:
                 term = self.name(first, content.start_byte)[0]
                 for member in members:

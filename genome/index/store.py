@@ -54,6 +54,8 @@ class Entry(NamedTuple):
     """Each specifier, with the module that it resolves to or an empty string."""
     roots: Mapping[str, str] = {}
     """The same for the modules that it names without importing them."""
+    patterns: tuple[str, ...] = ()
+    """The patterns, such as `visit_*`, by which it looks up names."""
     document_key: str = ""
     """The key of its facts, in place of `facts_key`, if it is not source but refers to code."""
     links_key: str = ""

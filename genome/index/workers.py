@@ -112,6 +112,7 @@ def entry_for(path: str, facts: Facts) -> Entry:
         stamp=(),
         surface=facts.surface(),
         defines="".join([f"{symbol.qualified}\n" for symbol in facts.symbols]),
+        patterns=tuple(mark[4] for mark in facts.marks.get("", ()) if mark[0] == "pattern"),
         roots=dict.fromkeys(facts.roots, ""),
         package=package_of(path, facts.package),
         extends=tuple(facts.extends),
@@ -125,7 +126,7 @@ def _extract(source: Source) -> tuple[bytes, Entry]:
     if not language_of(source.path):
         from empryo.genome.extract.rules.document import document_facts
 
-        found = document_facts(source)
+        found = document_facts(source, _facts)
         return found.pack() if found.uses()[0] else b"", entry_for(source.path, found)
     facts = _facts(source) if source.data else _facts_of_empty_file(suffix_of(source.path))
     return (facts.pack(), entry_for(source.path, facts)) if facts else (b"", Entry((), TOO_DEEP))

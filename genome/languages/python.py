@@ -56,8 +56,9 @@ def _compile_error(data: bytes) -> tuple[int, str] | None:
     return None
 
 
-_COLLECTIONS = """list List set Set frozenset FrozenSet tuple Tuple deque Deque Sequence Iterable
+_COLLECTIONS = """list List set Set frozenset FrozenSet deque Deque Sequence Iterable
     Iterator Collection MutableSequence AsyncIterable AsyncIterator Generator AsyncGenerator"""
+_MAPPINGS = "dict Dict Mapping MutableMapping defaultdict DefaultDict OrderedDict"
 
 FAMILY = Family(
     name="python",
@@ -77,6 +78,8 @@ FAMILY = Family(
     },
     generics={
         **dict.fromkeys(_COLLECTIONS.split(), "many"),
+        **dict.fromkeys(_MAPPINGS.split(), "mapping"),
+        **dict.fromkeys(("tuple", "Tuple"), "tuple"),
         **dict.fromkeys(("Optional", "Union", "Final", "ClassVar", "Awaitable"), "same"),
         **dict.fromkeys(("type", "Type"), "class"),
         **dict.fromkeys(("Literal", "Any", "object"), "opaque"),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import filterfalse
 from typing import NamedTuple
 
 
@@ -14,13 +15,32 @@ class Referrer(NamedTuple):
     """The `module:function` in `extract.rules.sets` that is given the file as a `Document`."""
 
 
-REFERRERS: tuple[Referrer, ...] = ()
+_UNOPENED = re.compile(
+    r"""(^|/)(\.(?!github/)[^/]+|secrets)/
+    | (secret|credential|password|token|key|account|adminsdk|kube|vault|hosts|tfvars|tfrc|tfstate
+        |\.env|local\.settings|[.-]lock\.|id_\w+sa|id_ed25519)
+      [^/]*(?<=\.txt|toml|\.cfg|\.ini|yaml|\.yml|json)$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+"""The index has no reason to open tools' folders, lock files, or data that may hold secrets."""
+_NO_HISTORY = r"^(?!(?i:(.*/)?(change(s|log)|history|news|releases?|release.notes)(\.\w+$|/))).*"
+"""A document that tells of the past keeps the names of that time."""
+_SETTINGS = r"\.(toml|cfg|ini|ya?ml|json)$|(^|/)(Procfile|Dockerfile)$"
+
+REFERRERS: tuple[Referrer, ...] = (
+    Referrer(re.compile(_SETTINGS), "python", "documents:read_settings"),
+    Referrer(re.compile(rf"{_NO_HISTORY}\.(rst|md)$"), "python", "documents:read_markup"),
+    Referrer(re.compile(rf"{_NO_HISTORY}\.(rst|md|txt)$"), "python", "documents:read_doctests"),
+    Referrer(re.compile(r"\.ipynb$"), "python", "documents:read_notebook"),
+)
 
 
 def readers_of(path: str) -> list[str]:
-    return [referrer.reader for referrer in REFERRERS if referrer.paths.search(path)]
+    readers = [referrer.reader for referrer in REFERRERS if referrer.paths.search(path)]
+    return [] if readers and _UNOPENED.search(path) else readers
 
 
 def referrers_among(paths: Iterable[str], families: Collection[str]) -> Iterator[str]:
     searches = [referrer.paths.search for referrer in REFERRERS if referrer.family in families]
-    return (path for path in paths if any(search(path) for search in searches))
+    fitting = (path for path in paths if any(search(path) for search in searches))
+    return filterfalse(_UNOPENED.search, fitting)

@@ -2,12 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from empryo.genome.base.source import decode, encode
 from empryo.genome.extract.facts import BY_NAME, TYPE_KINDS, Symbol, Term, Use, UseKind
 from empryo.genome.index.genome import Genome
+from empryo.genome.languages import family_of
 from empryo.genome.resolve.evaluate import Evaluator
+from empryo.genome.resolve.fixtures import fixture_names
+from empryo.genome.resolve.modules.base import ancestors
+from empryo.genome.resolve.values import MISSING, NAMED
+
+_NO_NAME = "(?!)"
+_SOLE_IMPORT = re.compile(rb" import \w++(?!( as \w+)?,)")
 
 
 class OutsideUse(NamedTuple):
@@ -41,16 +49,76 @@ class DottedPath(NamedTuple):
 
 
 def outside_uses(genome: Genome, symbol: Symbol) -> list[OutsideUse]:
-    """Return what calls or supplies `symbol` from outside the code, as a test runner does."""
-    facts = genome.facts(symbol.path)
+    """Return what calls or supplies `symbol` from outside the code, as a test runner does.
+
+    Code that finds it by a computed name counts, since no site can show that.
+    """
+    facts, evaluator = genome.facts(symbol.path), Evaluator(genome)
     owner = symbol.qualified if symbol.kind in TYPE_KINDS else symbol.parent
-    return [
+    marks = facts.marks.get(symbol.qualified, ()) if facts else ()
+    marked = [
         OutsideUse(role, why, needs, detail)
-        for role, why, needs, bases, detail in (
-            facts.marks.get(symbol.qualified, ()) if facts else ()
-        )
-        if not bases or Evaluator(genome).classes.derives(symbol.path, owner, bases)
+        for role, why, needs, bases, detail in marks
+        if why and (not bases or evaluator.classes.derives(symbol.path, owner, bases))
     ]
+    return [
+        *marked,
+        *_by_pattern(genome, evaluator, symbol),
+        *_from_above(genome, evaluator, symbol),
+    ]
+
+
+def _by_pattern(genome: Genome, evaluator: Evaluator, symbol: Symbol) -> Iterator[OutsideUse]:
+    """Yield the code that may find a symbol by a name that it builds, as in `"visit_" + kind`."""
+    if _Patterns not in genome.derived_data:
+        entries = genome.entries.items()
+        genome.derived_data[_Patterns] = [(p, e.patterns) for p, e in entries if e.patterns]
+    for path, patterns in genome.derived_data[_Patterns]:
+        facts = any(fnmatchcase(symbol.name, each) for each in patterns) and genome.facts(path)
+        for term, uses in facts.uses()[0].items() if facts else ():
+            fits = term[0] == "pattern" and fnmatchcase(symbol.name, term[2])
+            if fits and _may_hold(evaluator, path, term[1], symbol):
+                line = genome.snapshot.source(path).line_of(uses[0][0])
+                yield OutsideUse("pattern", f"{path}:{line} looks up {term[2]}", _NO_NAME, term[2])
+
+
+class _Patterns:
+    """The key under which a genome keeps the files that look up names by patterns."""
+
+
+def _may_hold(evaluator: Evaluator, path: str, owner: Term, symbol: Symbol) -> bool:
+    """Return whether the value of `owner` may have `symbol` as a member."""
+    key = (symbol.path, symbol.qualified)
+    if owner == ("file",):
+        return key in (value[1:] for value in evaluator.lookup.name(path, symbol.name))
+    values = evaluator.contents(evaluator.evaluate(path, owner))
+    if not values:
+        return bool(symbol.parent) and evaluator.classes.may_be(owner, symbol.path, symbol.parent)
+    if key in (member[1:] for member in evaluator.member(values, symbol.name)):
+        return True
+    # The value may be of a subclass.
+    lineage = evaluator.classes.lineage(symbol.path, symbol.parent) if symbol.parent else ()
+    classes = {value[1:] for value in values if value[0] in ("instance", "alias")}
+    return any(ancestor[1:] in classes for ancestor in lineage)
+
+
+def _from_above(genome: Genome, evaluator: Evaluator, symbol: Symbol) -> Iterator[OutsideUse]:
+    """Yield the requests for a fixture from a base class or a `conftest.py` that cannot see it."""
+    is_given, names = fixture_names(genome.facts(symbol.path), symbol.qualified)
+    if not names:
+        return
+    bases = evaluator.classes.lineage(symbol.path, symbol.parent) if symbol.parent else ()
+    classes = {base[1:] for base in bases}
+    shared = [f"{folder}{family_of(symbol.path).fixture_file}" for folder in ancestors(symbol.path)]
+    for path in dict.fromkeys([symbol.path, *shared, *(base[1] for base in bases)]):
+        facts = genome.facts(path)
+        for term, uses in facts.uses()[0].items() if facts else ():
+            is_request = term[:2] == ("fixture", names[0]) and not term[3]
+            is_above = is_request and ((path, term[2]) in classes or not term[2])
+            if is_above and not evaluator.evaluate(path, term):
+                line = genome.snapshot.source(path).line_of(uses[0][0])
+                why = f"{path}:{line} requests it by its name"
+                yield OutsideUse("fixture", why, "" if is_given else _NO_NAME, "")
 
 
 def uses_by_name(genome: Genome, path: str) -> Iterator[tuple[Term, Use]]:
@@ -61,7 +129,10 @@ def uses_by_name(genome: Genome, path: str) -> Iterator[tuple[Term, Use]]:
 
 
 def possible_uses(genome: Genome, symbol: Symbol) -> Iterator[tuple[str, Use]]:
-    """Yield the uses by name of a member of this name on a value whose type is unknown."""
+    """Yield the uses by name of a member of this name that resolve to nothing, but may mean it.
+
+    The value's type is unknown, or is a base class that lacks the member.
+    """
     evaluator, word = Evaluator(genome), encode(symbol.name)
     for path in genome.linked_files:
         if word not in genome.snapshot.read_if_small(path):
@@ -69,8 +140,8 @@ def possible_uses(genome: Genome, symbol: Symbol) -> Iterator[tuple[str, Use]]:
         for term, use in uses_by_name(genome, path):
             term = term[1] if term[0] == "maybe" else term
             if term[0] == "member" and term[2] == symbol.name:
-                fits = evaluator.classes.may_be(term[1], symbol.path, symbol.parent)
-                if fits and not evaluator.evaluate(path, term):
+                is_resolved = any(value[0] in NAMED for value in evaluator.evaluate(path, term))
+                if not is_resolved and _may_hold(evaluator, path, term[1], symbol):
                     yield path, use
 
 
@@ -99,19 +170,31 @@ def dotted_paths(genome: Genome, word: str) -> Iterator[DottedPath]:
             continue
         ending_at: dict[int, list[tuple[Term, Use]]] = {}
         for term, use in sorted(uses_by_name(genome, path), key=lambda pair: pair[1]):
-            before = ending_at.get(use[0] - 1)
+            # `from a import b`, in a doctest or a notebook, is a path if it takes nothing else.
+            gap = len(b" import ") if _SOLE_IMPORT.match(data, max(use[0] - 8, 0)) else 1
+            before = ending_at.get(use[0] - gap)
+            if gap > 1 and any(value[0] == "module" for value in evaluator.evaluate(path, term)):
+                continue
             if term[0] == "path":
                 ending_at[use[1]] = [(term, use)]
             elif before and term[:2] == ("member", before[-1][0]):
-                ending_at[use[1]] = [*ending_at.pop(use[0] - 1), (term, use)]
+                ending_at[use[1]] = [*ending_at.pop(use[0] - gap), (term, use)]
         for end, parts in ending_at.items():
             names = [term[2] for term, _ in parts]
             modules = _leading_modules(evaluator, path, names)
-            if modules and word in names:
+            # A name such as `user.id` only looks like a path into `user.py`.
+            first_member = [term for term, _ in parts[len(modules) :][:1]]
+            is_real = all(_is_in(evaluator, path, term, modules) for term in first_member)
+            if modules and word in names and is_real:
                 start, _, kind = parts[0][1]
                 count, text = len(modules), decode(data[start:end])
                 module_end, members = parts[count - 1][1][1], tuple(names[count:])
                 yield DottedPath(path, start, end, text, kind, modules[-1], module_end, members)
+
+
+def _is_in(evaluator: Evaluator, path: str, member: Term, modules: list[str]) -> bool:
+    is_folder = not modules or modules[-1].endswith("/")
+    return not is_folder and evaluator.evaluate(path, member) != (MISSING,)
 
 
 def _leading_modules(evaluator: Evaluator, path: str, names: list[str]) -> list[str]:

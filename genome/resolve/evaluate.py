@@ -7,8 +7,10 @@ from collections.abc import Iterable, Iterator
 from empryo.genome.base.intervals import Nesting
 from empryo.genome.extract.facts import CALLABLE_KINDS, TYPE_KINDS, Links, Manner, Term, Use
 from empryo.genome.languages import family_of, language_of
+from empryo.genome.resolve.fixtures import FIXTURE_ROLES, Fixtures
 from empryo.genome.resolve.lookup import Classes, Lookup
 from empryo.genome.resolve.memo import IndexedFiles, Memo
+from empryo.genome.resolve.python_values import CONTAINERS, FORMS, PythonValues, container_member
 from empryo.genome.resolve.values import (
     FOREIGN,
     MAX_VALUES,
@@ -31,6 +33,8 @@ class Evaluator:
         self.memo = Memo(genome)
         self.classes = Classes(self.memo, self.evaluate)
         self.lookup = Lookup(self.memo, self.classes, self.evaluate, self.member)
+        self._fixtures = Fixtures(self.memo, self.classes, self.lookup, self.evaluate)
+        self._python = PythonValues(self.classes, self._called)
         self._depth = 0
 
     def evaluate(
@@ -49,7 +53,7 @@ class Evaluator:
             excluded = ("constructor", "field", "property") if term[4] else ("constructor",)
             fits = members and self.memo.kinds(members[0]).isdisjoint(excluded)
             return members if fits else self.evaluate(path, term[2])
-        if form == "unknown":
+        if form in ("unknown", "pattern", "file"):
             return ()
         if self._depth > _MAX_STEPS:
             self.memo.cutoffs += 1
@@ -80,8 +84,12 @@ class Evaluator:
             yield FOREIGN
         elif form == "super":
             yield from (("super", *value[1:]) for value in self.classes.symbol(path, term[1]))
-        elif form == "fixture":
-            yield from self.lookup.fixture(path, term[1])
+        elif form in ("fixture", "overridden"):
+            yield from self._fixtures.evaluate(path, term)
+        elif form in ("mapping", "tuple"):
+            yield (form, tuple(self.evaluate(path, part) for part in term[1:]), "")
+        elif form == "own":
+            yield from (v for v in self.evaluate(path, term[1], receivers) if v is not FOREIGN)
         elif form == "path":
             module = self.memo.genome.roots(path).get(f"{term[1]}:{term[2]}")
             yield ("module", module, "") if module else FOREIGN
@@ -112,7 +120,31 @@ class Evaluator:
             # Where a field and a method share a name, a call means the method.
             methods = form == "call" and [v for v in values if "method" in self.memo.kinds(v)]
             for value in methods or self.contents(values):
+                if form == "call" and term[1][0] == "member" and self._returns_self(value):
+                    owners = self.contents(self.evaluate(path, term[1][1], receivers))
+                    if classes := [v for v in owners if v[0] in ("instance", "alias")]:
+                        yield from (("instance", *owner[1:]) for owner in classes)
+                        continue
                 yield from self._apply(term, value)
+
+    def _returns_self(self, value: Value) -> bool:
+        """Return whether a method returns `self`, `cls()` or `Self`: its receiver's own class."""
+        facts = self.memo.facts(value[1]) if "method" in self.memo.kinds(value) else None
+        if not facts or family_of(value[1]).members != "body":
+            return False
+        method = facts.by_name[value[2]][-1]
+        owner = ("symbol", method.parent)
+        return method.value[0] in ("instance", "call") and method.value[1] in (
+            owner,
+            ("alias", owner),
+        )
+
+    def _called(self, receiver: Value, name: str) -> Values:
+        """Return the result of calling a method of an instance."""
+        methods = self.classes.inherited(receiver, name)
+        if any(map(self._returns_self, methods)):
+            return (receiver,)
+        return tuple(v for each in methods for v in self.memo.cached(self._returned, *each[1:]))
 
     def _signatures(self, values: Values) -> Iterator[tuple[str, tuple[Term, ...]]]:
         """Yield a file and the terms of its parameters, for each way to call `values`."""
@@ -135,7 +167,13 @@ class Evaluator:
         """Evaluate a term that calls, instantiates, indexes or passes a keyword to `value`."""
         form, kinds = term[0], self.memo.kinds(value)
         if form == "element":
-            yield from value[1] if value[0] == "many" else ()
+            yield from value[1] if value[0] == "many" else self._python.elements(value)
+        elif form in FORMS:
+            yield from self._python.apply(term, value)
+        elif form == "call" and value[0] == "method":
+            yield from value[1]
+        elif form == "call" and value[0] == "instance":
+            yield from self._called(value, "__call__")
         elif form == "keyword":
             # A class without a constructor of its own takes its fields as keywords.
             is_type = kinds & TYPE_KINDS or value[0] == "instance"
@@ -165,7 +203,7 @@ class Evaluator:
         """Return `values`, with each variable or fixture replaced by what it holds."""
         contents: list[Value] = []
         for value in values:
-            if value[0] == "fixture":
+            if value[0] in FIXTURE_ROLES:
                 held = self.contents(self.memo.cached(self._returned, *value[1:]))
                 contents += [item for v in held for item in (v[1] if v[0] == "many" else (v,))]
             elif value[0] in NAMED:
@@ -216,6 +254,8 @@ class Evaluator:
             form = value[0]
             if form == "module":
                 members += self.lookup.export(value[1], name)
+            elif form in CONTAINERS or form == "many":
+                members += (container_member(value, name),)
             elif form in _OPAQUE:
                 members += (FOREIGN,)
             elif form not in NAMED or self.memo.kinds(value).isdisjoint(CALLABLE_KINDS):
@@ -255,7 +295,7 @@ def link(evaluator: Evaluator, path: str) -> tuple[Links, set[str]]:
             if term[0] == "maybe":
                 add(value, places, "likely")
                 continue
-            add(value, places, "indirect" if value[0] == "alias" else "named")
+            add(value, places, "indirect" if value[0] in ("alias", "named fixture") else "named")
             if not memo.kinds(value).isdisjoint(TYPE_KINDS):
                 classes.add(value[1:])
                 if calls := [place for place in places if place[2] == "call"]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from empryo.genome.extract.facts import Facts, Term
+from empryo.genome.extract.facts import COMPUTED, Facts, Term
 from empryo.genome.languages import family_of
 from empryo.genome.resolve.memo import Memo, missed
-from empryo.genome.resolve.modules.base import ancestors, folder_of
+from empryo.genome.resolve.modules.base import folder_of
 from empryo.genome.resolve.modules.packages import LAYOUT, extension_key, is_package
 from empryo.genome.resolve.values import (
     FOREIGN,
@@ -140,7 +140,7 @@ class Classes:
 
 
 class Lookup:
-    """Resolves top-level names, exports and test fixtures."""
+    """Resolves top-level names and exports."""
 
     def __init__(
         self,
@@ -157,9 +157,6 @@ class Lookup:
 
     def export(self, module: str, name: str) -> Values:
         return self.memo.cached(self._export, module, name)
-
-    def fixture(self, path: str, name: str) -> Values:
-        return self.memo.cached(self._fixture, path, name)
 
     def _name(self, path: str, name: str) -> Values:
         facts = self.memo.facts(path)
@@ -250,7 +247,8 @@ class Lookup:
             if facts is None:
                 continue
             if module != path:
-                if private if facts.public is None else name not in facts.public:
+                listed = (COMPUTED,) if facts.public is None else facts.public
+                if name not in listed and (private or COMPUTED not in listed):
                     continue
                 if name in facts.exports:
                     return self.export(module, name)
@@ -275,17 +273,6 @@ class Lookup:
         facts = self.memo.facts(path)
         for star in facts.stars if facts else ():
             yield from self._evaluate(path, star) or (FOREIGN,)
-
-    def _fixture(self, path: str, name: str) -> Iterator[Value]:
-        self.memo.consulted.add(missed(name))
-        shared = (f"{folder}{family_of(path).fixture_file}" for folder in ancestors(path))
-        for file in (path, *shared):
-            facts = self.memo.facts(file)
-            if facts and name in facts.names:
-                for value in self.name(file, name):
-                    if value[0] == "symbol" and "function" in self.memo.kinds(value):
-                        yield ("fixture", *value[1:])
-                        return
 
     def extension_methods(self, path: str, name: str) -> Values:
         if name in family_of(path).builtin_members:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Protocol
 
-from empryo.genome.extract.facts import Facts
+from empryo.genome.extract.facts import Facts, Mark
 from empryo.genome.resolve.modules.base import BaseModules
 from empryo.genome.resolve.modules.packages import Packages
 from empryo.genome.resolve.values import NAMED, Value, Values
@@ -37,11 +37,23 @@ def additions(old: Facts, new: Facts) -> set[str] | None:
         added.isdisjoint(_FALLBACK_NAMES)
         and not (old.extends or new.extends)
         and (old.package, old.stars, old.public) == (new.package, new.stars, new.public)
+        and old.marks.items() <= new.marks.items()
+        and all(
+            _is_new_name(name, marks, added)
+            for name, marks in new.marks.items()
+            if name not in old.marks
+        )
         and old.names.items() <= new.names.items()
         and old.exports.items() <= new.exports.items()
         and [symbol.surface for symbol in old.symbols] == [symbol.surface for symbol in kept]
     )
     return set(map(missed, added)) if only_adds else None
+
+
+def _is_new_name(qualified: str, marks: tuple[Mark, ...], added: set[str]) -> bool:
+    """Return whether new marks can be found only through one of the `added` names."""
+    is_found_otherwise = any(mark[0] in ("named fixture", "plugin") for mark in marks)
+    return qualified.partition(".")[0] in added and not is_found_otherwise
 
 
 class IndexedFiles(Protocol):

@@ -6,8 +6,9 @@ Value = tuple[str, Any, str]
 """A form, a path and a qualified name.
 
 `symbol` is a definition under its own name, `alias` one under another name, and `fixture` one
-whose result a test runner passes. `instance` and `super` are values of a class, `module` is a file
-or folder, and `many` and `callable` hold their parts in place of a path.
+whose result a test runner passes (`named fixture`: under another name). `instance` and `super` are
+values of a class, and `module` is a file or folder. `many`, `callable` and Python's containers hold
+their parts in place of a path.
 """
 Values = tuple[Value, ...]
 """All that a term may be. It is empty if nothing is known."""
@@ -17,6 +18,6 @@ FOREIGN: Value = ("foreign", "", "")
 MISSING: Value = ("missing", "", "")
 """The value of a name that is defined nowhere the genome can see: a built-in, or an error."""
 
-NAMED = frozenset({"symbol", "alias", "fixture"})
+NAMED = frozenset({"symbol", "alias", "fixture", "named fixture"})
 NOT_HERE = ((MISSING,), (FOREIGN,))
 MAX_VALUES = 8

@@ -51,7 +51,7 @@ def genome_in_memory(root, paths):
 def graph(genome):
     return {
         path: (genome.symbols(path), genome.links(path), genome.incoming(path))
-        for path in genome.files
+        for path in genome.linked_files
     }
 
 

@@ -1,14 +1,15 @@
 """What rules can read of one file: its calls, strings and definitions, and their origins."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from tree_sitter import Node
 
+from empryo.genome.base.source import Source
 from empryo.genome.extract.definitions import Definition
-from empryo.genome.extract.facts import Term, Use, UseKind, origin_of
+from empryo.genome.extract.facts import Facts, Term, Use, UseKind, origin_of
 from empryo.genome.extract.terms import Scope, Scopes, Terms
 from empryo.genome.syntax.tree import Match, ParsedFile
 
@@ -40,10 +41,16 @@ class Code:
     ) -> None:
         self.syntax, self.scopes, self.terms = syntax, scopes, terms
         self.definitions, self.uses = definitions, uses
+        self.extract: Callable[[Source], Facts | None] = lambda source: None
+        """Gives the facts of code that is embedded in this file."""
 
     def use(self, term: Term, start: int, end: int, kind: UseKind = "string") -> None:
         if (start, end, kind) not in self.uses[term]:
             self.uses[term].append((start, end, kind))
+
+    def dispatch(self, owner: Term | None, pattern: str, at: Node) -> None:
+        """Note that members of `owner`, or else the file's names, are found by a pattern."""
+        self.use(("pattern", owner or ("file",), pattern), *at.byte_range, "label")
 
     def origins(self, node: Node) -> list[str]:
         """Return the dotted names of an expression, as `Call` describes them."""

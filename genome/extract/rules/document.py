@@ -6,22 +6,24 @@ from pkgutil import resolve_name
 
 from empryo.genome.base.source import Source
 from empryo.genome.extract.facts import Facts, Term, Use, UseKind, roots_in
+from empryo.genome.extract.rules.embedded import Extract
 from empryo.genome.languages.referrers import readers_of
 
 
 class Document:
     """A file's text, and the uses that the readers of its format find in it."""
 
-    def __init__(self, source: Source) -> None:
-        self.source = source
+    def __init__(self, source: Source, extract: Extract) -> None:
+        self.source, self.extract = source, extract
         self.uses: dict[Term, list[Use]] = defaultdict(list)
 
     def use(self, term: Term, start: int, end: int, kind: UseKind = "string") -> None:
         self.uses[term].append((start, end, kind))
 
 
-def document_facts(source: Source) -> Facts:
-    document = Document(source)
+def document_facts(source: Source, extract: Extract) -> Facts:
+    """Return its facts. `extract` gives those of the code that is embedded in it."""
+    document = Document(source, extract)
     for reader in readers_of(source.path):
         resolve_name(f"{__package__}.sets.{reader}")(document)
     uses = dict(document.uses)

@@ -33,10 +33,11 @@ from empryo.genome.extract.rules.vocabulary import (
     Rule,
     RuleSet,
     Scans,
+    Visits,
 )
 from empryo.genome.syntax.tree import Match
 
-_Placed = Refers | Defines | Outside
+_Placed = Visits | Refers | Defines | Outside
 
 
 @cache
@@ -112,10 +113,14 @@ class Interpreter:
                 self._refer(rule, found)
             elif isinstance(rule, Defines):
                 self._define(rule, found)
+            elif isinstance(rule, Visits):
+                rule.visit(found)
             else:
                 self._mark(rule, found)
         for scans in self._table.scans:
             scans.scan(self._code)
+        for pattern in sorted({term[2] for term in self._code.uses if term[0] == "pattern"}):
+            self.marks[""] += (("pattern", "", "", "", pattern),)
 
     @cached_property
     def _aliases(self) -> dict[str, str]:

@@ -314,7 +314,15 @@ class Scans:
     scan: Callable[[Code], None]
 
 
-Rule = Refers | Returns | Defines | Outside | Scans
+@dataclass(frozen=True)
+class Visits:
+    """A function that adds uses itself, at each place."""
+
+    place: Place
+    visit: Callable[[Found], None]
+
+
+Rule = Visits | Refers | Returns | Defines | Outside | Scans
 
 
 class RuleSet:

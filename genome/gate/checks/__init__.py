@@ -11,9 +11,9 @@ from empryo.genome.base.source import Source
 from empryo.genome.edit.changeset import ChangeSet, Mention
 from empryo.genome.edit.checker import Diagnostic
 from empryo.genome.gate.checks.dangling_references import lost_files, lost_symbols
-from empryo.genome.gate.checks.dotted_names import lost_dotted_names
 from empryo.genome.gate.checks.duplicate_definitions import new_duplicates
 from empryo.genome.gate.checks.import_cycles import failing_cycles
+from empryo.genome.gate.checks.lost_names import lost_names
 from empryo.genome.gate.checks.python_warnings import hidden_callers, lost_implementations
 from empryo.genome.gate.checks.settings_syntax import unreadable_settings
 from empryo.genome.gate.checks.suppressions import added_suppressions
@@ -95,7 +95,7 @@ def builtin_diagnostics(
         new_duplicates(before, after, changes),
         lost_files(before, after, changes, unguarded),
         lost_symbols(before, after, changes, unguarded),
-        lost_dotted_names(before, after, changes),
+        lost_names(before, after, changes),
         failing_cycles(before, after, changes),
         added_suppressions(before.snapshot, changes),
         orphaned_overrides(before, after, changes),

@@ -9,7 +9,7 @@ from typing import Literal
 from empryo.genome.base.source import encode
 from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.edit.checker import Diagnostic
-from empryo.genome.extract.facts import Key, Term
+from empryo.genome.extract.facts import BY_NAME, Key, Term
 from empryo.genome.gate.checks.warnings import warning
 from empryo.genome.index.genome import Genome
 from empryo.genome.index.update import with_overlays
@@ -64,6 +64,8 @@ def lost_symbols(
             name = term[_NAME_AT[term[0]]] if term[0] in _NAME_AT else None
             severity = removed.severity(path, term, name) if name in removed.names else None
             for start, _, kind in uses if severity else ():
+                if kind in BY_NAME:
+                    continue  # `lost_names` judges these.
                 line = after.snapshot.source(path).line_of(start)
                 if severity == "warning" and path in unchecked:
                     message = f"{name} may be gone. Check that this use still finds what it needs."

@@ -41,12 +41,13 @@
 (typed_default_parameter name: (identifier) @parameter type: (_) @type)
 (dictionary_splat_pattern (identifier) @local)
 (list_splat_pattern (identifier) @local)
-(pattern_list (identifier) @local)
-(tuple_pattern (identifier) @local)
+(pattern_list (identifier) @local @unpacked)
+(tuple_pattern (identifier) @local @unpacked)
 (list_pattern (identifier) @local)
 (for_statement left: (identifier) @local right: (_) @each)
 (for_in_clause left: (identifier) @local right: (_) @each)
-(with_item (as_pattern . (_) @value @each alias: (as_pattern_target (identifier) @local)))
+(for_in_clause right: (_) @iterable)
+(with_item (as_pattern . (_) @entered alias: (as_pattern_target (identifier) @local)))
 (except_clause (as_pattern . (_) @type alias: (as_pattern_target (identifier) @local)))
 (as_pattern_target (_ (identifier) @local))
 (named_expression name: (identifier) @local value: (_) @value) @hoisted
@@ -70,8 +71,9 @@
 (import_from_statement module_name: (_) @module (wildcard_import)) @star
 [(import_statement) (import_from_statement) (future_import_statement)] @context.import
 
-(assignment left: (identifier) @_all right: (_ (string (string_content) @public)) (#eq? @_all "__all__"))
-(augmented_assignment left: (identifier) @_all right: (_ (string (string_content) @public)) (#eq? @_all "__all__"))
+(assignment left: (identifier) @_all right: (_) @listing (#eq? @_all "__all__"))
+(augmented_assignment left: (identifier) @_all right: (_) @listing (#eq? @_all "__all__"))
+(call function: (attribute object: (identifier) @_all) arguments: (_) @listing (#eq? @_all "__all__"))
 
 ; Expressions
 

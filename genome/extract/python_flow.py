@@ -1,0 +1,89 @@
+"""Read what Python's statements say about values: unpacking, `isinstance`, and `__all__`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from empryo.genome.syntax.tree import ParsedFile
+
+Narrowing = tuple[int, int, Node]
+"""The range in which a name is known to have a type, and that type."""
+
+
+_PATTERNS = ("pattern_list", "tuple_pattern", "list_pattern")
+_EXITS = ("return_statement", "raise_statement", "continue_statement", "break_statement")
+_LISTS = ("list", "tuple", "set", "binary_operator", "parenthesized_expression", "list_splat")
+
+
+def unpacked(target: Node) -> tuple[Node, bool, list[int]] | None:
+    """Return the value that a name is unpacked from, whether it is looped over, and the places."""
+    places: list[int] = []
+    while (parent := target.parent) and parent.type in _PATTERNS:
+        parts = [part for part in parent.named_children if not part.is_extra]
+        if any(part.type == "list_splat_pattern" for part in parts):
+            return None
+        places.insert(0, parts.index(target))
+        target = parent
+    value = parent.child_by_field_name("right") if parent and places else None
+    return (value, parent.type != "assignment", places) if value and parent else None
+
+
+def narrowings(syntax: ParsedFile) -> dict[str, list[Narrowing]]:
+    """Return, by name, where an `isinstance` test has passed."""
+    found = defaultdict(list)
+    for call in syntax.nodes_at(rb"isinstance\(\w+,") if syntax.family.name == "python" else ():
+        arguments = call.children[-1].named_children if call.type == "call" else []
+        if len(arguments) != 2 or syntax.text(call.children[0]) != "isinstance":
+            continue
+        name, data = syntax.bytes_of(arguments[0]), syntax.source.data
+        for start, end in _passed(call):
+            # An assignment ends it, but only after the line that computes the new value.
+            assigned = re.search(rb"(?<![\w.])%b(?: = |, [\w, ]+ = | in )" % name, data[start:end])
+            stop = min(end, syntax.source.line_end(start + assigned.start())) if assigned else end
+            found[syntax.text(arguments[0])].append((start, stop, arguments[1]))
+    return found
+
+
+def _passed(test: Node) -> Iterator[tuple[int, int]]:
+    """Yield the ranges of code that run only if `test` is true."""
+    holds = True
+    while parent := test.parent:
+        if parent.type == "not_operator":
+            holds = not holds
+        elif parent.type == "boolean_operator":
+            if (parent.children[1].type == "and") != holds:
+                return
+            yield test.end_byte, parent.end_byte
+        elif parent.type != "parenthesized_expression":
+            break
+        test = parent
+    if parent is None or parent.parent is None:
+        return
+    body = parent.child_by_field_name("consequence")
+    rest = parent.end_byte, parent.parent.end_byte
+    if body and holds:
+        yield body.byte_range
+    elif body and parent.type == "if_statement" and body.named_child_count:
+        yield (body.end_byte, rest[1] if body.named_children[-1].type in _EXITS else rest[0])
+    elif parent.type == "assert_statement" and holds:
+        yield rest
+    elif parent.type == "conditional_expression" and parent.named_children[1] == test:
+        yield parent.named_children[0 if holds else -1].byte_range
+
+
+def public_names(syntax: ParsedFile) -> Iterator[Node | None]:
+    """Yield each name in the file's list of exports, and `None` for each part that is computed."""
+    yield from (match["public"][0] for match in syntax.matches("public"))
+    pending = [match["listing"][0] for match in reversed(syntax.matches("listing"))]
+    while pending:
+        node = pending.pop()
+        if node.type in (*_LISTS, "expression_list", "argument_list"):
+            pending += reversed(node.named_children)
+        elif node.type == "string" and node.child_count == 3:
+            yield node.children[1] if node.children[1].type == "string_content" else None
+        elif not node.is_extra:
+            yield None
+            if node.type == "call" and syntax.text(node.children[0]) in ("sorted", "list", "tuple"):
+                pending.append(node.children[-1])

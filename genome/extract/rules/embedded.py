@@ -1,0 +1,85 @@
+"""Read Python code that is embedded in other text, such as a doctest or a notebook's cell."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+
+from empryo.genome.base.source import Source, encode
+from empryo.genome.extract.facts import UNKNOWN, Facts, Term, member_of
+
+Piece = tuple[int, bytes]
+"""Some code, and the offset at which it is written."""
+Extract = Callable[[Source], Facts | None]
+
+_PROMPT = re.compile(rb"^[ \t]*(>>>|\.\.\.)(?: (.*?))?\r?$", re.MULTILINE)
+_IMPORTED_MODULE = re.compile(rb"^[ \t]*(?:from|import) +(\w+(?:\.\w+)*)", re.MULTILINE)
+_MAX_DEPTH = 12
+
+
+def doctest_lines(data: bytes, start: int, end: int) -> Iterator[Piece]:
+    """Yield the code after each prompt. A `...` counts only on the line after another prompt."""
+    previous_end = -2
+    for match in _PROMPT.finditer(data[start:end]):
+        if match[1] == b">>>" or match.start() == previous_end + 1:
+            previous_end = match.end()
+            yield start + match.start(2), (match[2] or b"") + b"\n"
+
+
+def embedded_uses(
+    pieces: Sequence[Piece], extract: Extract, outer: Callable[[str], Term] = lambda name: UNKNOWN
+) -> Iterator[tuple[Term, int, int]]:
+    """Yield each use in the code that `pieces` make up, with its place in the file that holds it.
+
+    `outer` gives the term of a name that the code does not bind.
+    """
+    code = b"".join(text for _, text in pieces)
+    facts = extract(Source("embedded.py", code))
+    if facts is None:
+        return
+    starts = [0]
+    for _, text in pieces:
+        starts.append(starts[-1] + len(text))
+    for term, start, end in (*_uses(facts, outer), *_imported_modules(code)):
+        index = bisect_right(starts, start) - 1
+        if end <= starts[index + 1]:
+            shift = pieces[index][0] - starts[index]
+            yield term, start + shift, end + shift
+
+
+def module_term(dotted: str) -> Term:
+    first, *rest = dotted.split(".")
+    term: Term = ("path", "python", first)
+    for name in rest:
+        term = member_of(term, name)
+    return term
+
+
+def _imported_modules(code: bytes) -> Iterator[tuple[Term, int, int]]:
+    for match in _IMPORTED_MODULE.finditer(code):
+        start, names = match.start(1), match[1].decode().split(".")
+        for count, name in enumerate(names, 1):
+            yield module_term(".".join(names[:count])), start, start + len(encode(name))
+            start += len(encode(name)) + 1
+
+
+def _uses(facts: Facts, outer: Callable[[str], Term]) -> Iterator[tuple[Term, int, int]]:
+    """Yield the code's uses, in terms that no longer depend on its own names and imports."""
+
+    def freed(term: Term, depth: int = 0) -> Term:
+        form = term[0]
+        if depth > _MAX_DEPTH or form in ("super", "fixture"):
+            return UNKNOWN
+        if form == "module":
+            return UNKNOWN if term[1].startswith(".") else module_term(term[1])
+        if form == "name":
+            bound = facts.names.get(term[1])
+            return freed(bound, depth + 1) if bound else outer(term[1])
+        if form == "symbol":
+            held = (s.value for s in facts.by_name.get(term[1], ()) if s.kind == "variable")
+            return ("alias", freed(next(held, UNKNOWN), depth + 1))
+        return tuple(freed(part, depth + 1) if type(part) is tuple else part for part in term)
+
+    for term, uses in facts.uses()[0].items():
+        is_own = term[0] == "name" and facts.names.get(term[1], UNKNOWN)[0] == "symbol"
+        if not is_own and term[0] != "symbol" and (free := freed(term)) != UNKNOWN:
+            yield from ((free, start, end) for start, end, _ in uses)
