@@ -93,7 +93,9 @@ async def exact_references(
     places = await typed_uses(genome, symbol, checkers, timeout)
     definitions = genome.named(symbol.path, symbol.qualified)
     places -= {(symbol.path, start) for own in definitions for start in own.name_starts}
-    sites = {(path, site[0]): site for path, site in genome.sites(symbol.path, symbol.qualified)}
+    sites = {
+        (path, site[0]): site for path, site in genome.code_sites(symbol.path, symbol.qualified)
+    }
     places |= {place for place, site in sites.items() if site[5] != "likely"}
     references = []
     for path, start in sorted(places):

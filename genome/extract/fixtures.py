@@ -8,7 +8,7 @@ from functools import cached_property
 from tree_sitter import Node
 
 from empryo.genome.extract.definitions import Definition, decorator_name
-from empryo.genome.extract.facts import Mark, Term
+from empryo.genome.extract.facts import Mark, Term, UseKind
 from empryo.genome.extract.rules.code import Code, Found, Text
 from empryo.genome.extract.rules.vocabulary import Argument, Spelling
 from empryo.genome.extract.terms import Binding, Scope
@@ -117,7 +117,7 @@ class Fixtures:
             name = chars[start:end]
             binding = code.scopes.lookup(name, start) if name in names else None
             if binding in self._requests:
-                kind = "call" if (start, end) in called else "value"
+                kind: UseKind = "call" if (start, end) in called else "value"
                 code.uses[self._requests[binding][0]].append((start, end, kind))
         for taker in self._takers.values():
             for (start, name), _ in self._names_around(taker):

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from empryo.genome.base.limits import MAX_FILE_BYTES
 from empryo.genome.base.source import Source
-from empryo.genome.extract.facts import TYPE_KINDS, Facts, Links, Site, Symbol, UseKind
+from empryo.genome.extract.facts import BY_NAME, TYPE_KINDS, Facts, Links, Site, Symbol, UseKind
 from empryo.genome.files.snapshot import Snapshot
 from empryo.genome.index.store import Entry, Store
 from empryo.genome.languages import (
@@ -283,6 +283,10 @@ class Genome:
     def sites(self, path: str, qualified: str) -> Iterator[tuple[str, Site]]:
         for user, sites in self.incoming(path).get(qualified, ()):
             yield from ((user, site) for site in sorted(sites))
+
+    def code_sites(self, path: str, qualified: str) -> Iterator[tuple[str, Site]]:
+        """Yield the sites that are code, and so are nodes of a source file's tree."""
+        return (pair for pair in self.sites(path, qualified) if pair[1][3] not in BY_NAME)
 
     def references(self, symbol: Symbol) -> list[Reference]:
         kinds = {definition.kind for definition in self.named(symbol.path, symbol.qualified)}

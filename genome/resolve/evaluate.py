@@ -348,6 +348,6 @@ def _guesses(
                 shadowed |= names
     for term in unknown:
         if len(guesses := candidates.get(term[2], ())) == 1:
-            (guess,) = guesses
+            guess = next(iter(guesses))
             if evaluator.classes.may_be(term[1], guess[1], guess[2].rpartition(".")[0]):
                 yield term, guess

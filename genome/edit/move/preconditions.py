@@ -429,7 +429,7 @@ def require_same_effects(
             raise changes_behaviour(moved, why, "Set `reexport`.")
     for name in moved.names:
         filling = next((use for use in moved.uses_left(name) if _fills(origin, use)), None)
-        users = {path for path, _ in resolver.genome.sites(origin.path, name)}
+        users = {path for path, _ in resolver.genome.code_sites(origin.path, name)}
         if filling and not all(after.always_loads(path, origin.path) for path in users):
             where = origin.syntax.where(filling[0])
             why = f"{where} sets it up further, and its users would no longer load that file"

@@ -25,7 +25,7 @@ from empryo.genome.edit.move.references import dotted_strings, dynamic_imports, 
 from empryo.genome.edit.rename.mentions import find_leftovers, find_mentions, symbol_vacated
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols
 from empryo.genome.edit.transaction import Transaction
-from empryo.genome.extract.facts import Symbol, Use
+from empryo.genome.extract.facts import BY_NAME, Symbol, Use
 from empryo.genome.syntax.nodes import code_in
 
 
@@ -40,7 +40,7 @@ def safe_delete(transaction: Transaction, symbol: Symbol) -> None:
     users = [*_users(resolver, moved, symbol), *_doubtful_users(resolver, moved, symbol)]
 
     files = []
-    importers = {path for path, _ in genome.sites(symbol.path, symbol.qualified)}
+    importers = {path for path, _ in genome.code_sites(symbol.path, symbol.qualified)}
     for path in sorted(importers - {symbol.path}):
         before = open_imports(genome, path)
         file, still_used = _without_imports(resolver, before, symbol)
@@ -122,6 +122,9 @@ def _users(resolver: ImportResolver, moved: MovedDefinitions, symbol: Symbol) ->
     open_file = cache(lambda path: open_imports(genome, path))
     for path, (start, _, line, kind, _, _) in genome.sites(symbol.path, symbol.qualified):
         if kind == "import" or (path == symbol.path and moved.holds(start)):
+            continue
+        if kind in BY_NAME:
+            yield f"{path}:{line}"
             continue
         file = open_file(path)
         node = file.syntax.node_at(start, start + 1)

@@ -18,7 +18,7 @@ from empryo.genome.edit.rename.places import Location
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols, is_member
 from empryo.genome.edit.server_queries import typed_uses
 from empryo.genome.edit.transaction import Transaction
-from empryo.genome.extract.facts import BY_NAME, TYPE_KINDS, Key, Symbol
+from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of
 from empryo.genome.languages.profile import words
@@ -115,8 +115,8 @@ class CallSites:
         if not is_constructor(self.symbol):
             places = dict.fromkeys(self._typed, (self.target, "value"))
         for key in sorted(self.group):
-            for path, (start, _, _, kind, _, manner) in genome.sites(*key):
-                if manner != "likely" and kind not in BY_NAME:
+            for path, (start, _, _, kind, _, manner) in genome.code_sites(*key):
+                if manner != "likely":
                     places[path, start] = self._main.get(key, self.target), kind
         declared = {
             (k[0], at) for k in self.group for s in genome.named(*k) for at in s.name_starts
@@ -184,7 +184,7 @@ class CallSites:
         """Yield the places that pass a constructor's class as a value, which may then be called."""
         symbol = self.symbol
         is_callable = is_constructor(symbol) and adapter_of(self.target.file).classes_are_values
-        sites = self._genome.sites(symbol.path, symbol.parent) if is_callable else ()
+        sites = self._genome.code_sites(symbol.path, symbol.parent) if is_callable else ()
         for path, (start, end, _, kind, _, manner) in sites:
             file = self.file(path)
             name = file.node_at(start, end)

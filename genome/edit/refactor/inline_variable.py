@@ -28,7 +28,7 @@ from empryo.genome.edit.text.separated_list import SeparatedList
 from empryo.genome.edit.text.statement_list import remove_statement
 from empryo.genome.edit.text.style import indent_at
 from empryo.genome.edit.transaction import Transaction
-from empryo.genome.extract.facts import Symbol
+from empryo.genome.extract.facts import BY_NAME, Symbol
 from empryo.genome.syntax.cache import parse
 from empryo.genome.syntax.nodes import BINDS_THIS, BLOCKS, Span, enclosing, parts, within
 from empryo.genome.syntax.tree import ParsedFile
@@ -58,6 +58,8 @@ def inline_symbol(transaction: Transaction, symbol: Symbol, *, keep: bool) -> No
     if not write or write.variable.is_local:
         raise BadInput("not_applicable", f"{symbol.target} is not a top-level variable. Name one.")
     value, sites = _value(file, write), sorted(genome.sites(symbol.path, symbol.qualified))
+    for path, site in (pair for pair in sites if pair[1][3] in BY_NAME):
+        raise file.refusal(write.node, f"{path}:{site[2]} refers to {symbol.name} by its name.")
     if not is_stable(file, write.variable):
         raise file.refusal(write.node, f"{symbol.name} is assigned more than once.")
     names = free_names(file, value)

@@ -85,8 +85,8 @@ class _OfType(Part):
 
 
 def _is_alias(found: Found) -> bool:
-    declared = found.match.get("type")
-    return bool(declared) and found.code.syntax.text(declared[0]).endswith("TypeAlias")
+    declared = found.match.get("type", ())
+    return any(found.code.syntax.text(node).endswith("TypeAlias") for node in declared)
 
 
 def _read_types(code: Code) -> None:
