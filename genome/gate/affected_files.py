@@ -10,7 +10,13 @@ from empryo.genome.base.source import encode
 from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.edit.checker import Inference
 from empryo.genome.gate.checks.settings_syntax import settings_error
-from empryo.genome.gate.config_files import can_loosen, governs, inclusions, needs_a_checker
+from empryo.genome.gate.config_files import (
+    can_loosen,
+    governs,
+    inclusions,
+    needs_a_checker,
+    unloosened,
+)
 from empryo.genome.gate.dependents import Dependents
 from empryo.genome.gate.interface import outline
 from empryo.genome.gate.interface.units import WHOLE, Names, words
@@ -47,7 +53,7 @@ class AffectedFiles:
     settings: dict[Family, set[str]]
     """The changed files that configure how a language family is built or checked."""
     old_settings: dict[str, bytes | None]
-    """The previous text of each settings file whose change could switch a check off."""
+    """Each settings file whose change could switch a check off, with that change undone."""
     unsupported: set[str]
     """Code that may be affected and that Empryo does not parse."""
     narrowed: Callable[[Inference], set[str]]
@@ -86,8 +92,9 @@ def find_affected_files(
                 always |= {source for source in sources if family_of(source) is family}
                 if needs_a_checker(family, path, change):
                     settings.setdefault(family, set()).add(path)
-                if can_loosen(family, path, change):
-                    old_settings[path] = change.before
+                is_loose = can_loosen(family, path, change)
+                if is_loose and (strict := unloosened(path, change)) != change.after:
+                    old_settings[path] = strict
     for path in changed:
         # A header that no file includes may be forced on all of them by the compiler's flags.
         is_old_header = _HEADER.search(path) and path not in created_or_deleted

@@ -1,14 +1,25 @@
 """Recognise the files that are not source, yet affect the diagnostics of source files."""
 
+import json
 import posixpath
 import re
 from collections import defaultdict
+from contextlib import suppress
+from typing import Any
 
+from empryo.genome.base.data_files import read_json, table_at
 from empryo.genome.base.source import encode
 from empryo.genome.edit.changeset import Change, ChangeSet
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import families_in, family_of, language_of
 from empryo.genome.languages.profile import Family
+
+_STRICTER_IF_SET = re.compile(
+    r"strict|no(Implicit|Unused|Unchecked|Fallthrough|Property)|exactOptional|useUnknown"
+    r"|alwaysStrict|checkJs|allowJs|isolated|verbatim|erasable"
+)
+_LOOSER_IF_SET = re.compile(r"noCheck|allowUn(reachable|used)|suppress")
+_SCRIPT_FLAG = re.compile(rb"--(?:strict|no[IUFP]|exact|checkJs)\w*(?!\w|\s+false)")
 
 
 def governs(family: Family, path: str) -> bool:
@@ -37,6 +48,64 @@ def can_loosen(family: Family, path: str, change: Change) -> bool:
         )
         return old_parts != new_parts
     return _is_named(family.checker_files, path) or family.is_checker_setting(path, old + new)
+
+
+def unloosened(path: str, change: Change) -> bytes | None:
+    """Return a settings file without the part of its change that may switch a check off.
+
+    A tsconfig keeps what new code may need, such as `lib`, `paths` and `types`.
+    """
+    name = posixpath.basename(path)
+    if change.after is None or not name.endswith(".json"):
+        return change.before
+    if name == "package.json":
+        old_flags, new_flags = (
+            set(_SCRIPT_FLAG.findall(text)) for text in (change.before or b"", change.after)
+        )
+        return change.after if old_flags <= new_flags else change.before
+    if name.startswith(("tsconfig", "jsconfig")) or b'"compilerOptions"' in change.after:
+        with suppress(ValueError):
+            old, new = (
+                table_at(read_json(text)) for text in (change.before or b"{}", change.after)
+            )
+            strict = _strictest_tsconfig(old, new, is_created=change.before is None)
+            return change.after if strict == new else json.dumps(strict).encode()
+    return change.before
+
+
+def _strictest_tsconfig(
+    old: dict[str, Any], new: dict[str, Any], *, is_created: bool
+) -> dict[str, Any]:
+    """Return `new` with the strictness of `old`, and with every file that either holds."""
+    strict = dict(new)
+    were, options = table_at(old, "compilerOptions"), dict(table_at(new, "compilerOptions"))
+    for key in were.keys() | options.keys():
+        if _STRICTER_IF_SET.match(key) or _LOOSER_IF_SET.match(key):
+            tight = bool(_STRICTER_IF_SET.match(key))
+            if were.get(key) is tight:
+                options[key] = tight
+            elif key not in were and options[key] is not tight and not (is_created and tight):
+                del options[key]
+    if options or "compilerOptions" in new:
+        strict["compilerOptions"] = options
+    if is_created:
+        return strict
+
+    for key in ("extends", "include", "exclude"):
+        had, has = (_as_list(tables.get(key, [])) for tables in (old, new))
+        if key not in old:
+            if key != "extends":
+                strict.pop(key, None)
+        elif key == "exclude":
+            if key in new:
+                strict[key] = [entry for entry in has if entry in had]
+        elif (lost := [entry for entry in had if entry not in has]) and (has or key == "extends"):
+            strict[key] = [*lost, *has]
+    return strict
+
+
+def _as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
 
 
 def needs_a_checker(family: Family, path: str, change: Change) -> bool:
