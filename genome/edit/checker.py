@@ -95,6 +95,8 @@ class CheckResult:
     """The files, other than those of `must_see`, that the checker is not known to have read."""
     included: Collection[str] = ()
     """The files that were checked as a part of those requested, such as a component's template."""
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """Unchanged files that the build leaves out, each with the reason. A pass only names them."""
 
 
 class CheckerError(Exception):

@@ -4,6 +4,7 @@ Silence is not a pass: `passed` needs a checker that is known to analyse each af
 """
 
 import asyncio
+import glob
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,11 +20,13 @@ from empryo.genome.gate import checks
 from empryo.genome.gate.affected_files import AffectedFiles
 from empryo.genome.gate.changed_lines import ChangedLines
 from empryo.genome.gate.diagnostic_diff import deduplicate, new_diagnostics
+from empryo.genome.gate.grammar_gaps import with_doubt
 from empryo.genome.gate.hidden_importers import find_scope
 from empryo.genome.gate.ignored import is_ignored, without_ignored
 from empryo.genome.gate.outcome import UNRESOLVED_IMPORTS, Outcome, Verdict
 from empryo.genome.gate.parse_first import first_syntax_errors, is_grammar_gap, syntax_errors
 from empryo.genome.gate.run_checkers import CheckerReport, CheckerRun
+from empryo.genome.gate.samples import sample_files
 from empryo.genome.gate.soft.evidence import Evidence
 from empryo.genome.gate.soft.policy import SoftPolicy
 from empryo.genome.index.genome import Genome
@@ -75,6 +78,8 @@ async def _check(
     scope = await asyncio.to_thread(find_scope, before, after, changes, is_left_out)
     before, after = scope.before, scope.after
     affected, ignored = without_ignored(scope.affected, ignore)
+    samples = await asyncio.to_thread(sample_files, before, after, affected.possible)
+    affected, _ = without_ignored(affected, [*map(glob.escape, samples)])
     run = CheckerRun(before, after, changes, affected, timeout)
     suspects &= affected.possible
     for result in await run.check_alone(checkers, suspects):
@@ -83,6 +88,8 @@ async def _check(
             if errors := [error for error in first_syntax_errors(new) if error.path in suspects]:
                 return _unparsable(changes, errors)
     report = await run.run(checkers)
+    if changed_samples := sorted(samples & changes.files.keys()):
+        report.left_out["they are a test's data"] = changed_samples
     outcome = await asyncio.to_thread(
         _outcome, before, after, changes, affected, report, strict, ignore, ignored
     )
@@ -119,7 +126,8 @@ def _outcome(
         old_imports |= {error for error in result.after if error.unresolved_import} - set(fresh)
         new += SoftPolicy(result, role, lines, evidence).apply(fresh)
     new += checks.doubtful_uses(mentions)
-    new += checks.builtin_diagnostics(before, after, changes, affected.certain - report.parsed, new)
+    own = checks.builtin_diagnostics(before, after, changes, affected.certain - report.parsed, new)
+    new += (with_doubt(error, before, after, report.offered) for error in own)
     ignored = ignored | {error.path for error in new if is_ignored(error.path, ignore)}
     new = deduplicate(
         error for error in new if error.path not in ignored and not is_grammar_gap(error, changes)
@@ -139,6 +147,7 @@ def _outcome(
         notes=(
             *dict.fromkeys(report.failures),
             *report.notes,
+            *(f"Left out, because {why}: {listed(at)}." for why, at in report.left_out.items()),
             *changes.notes,
             *_unchecked_notes(report.unchecked),
             *_ignored_notes(ignored),

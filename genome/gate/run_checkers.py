@@ -46,8 +46,12 @@ class CheckerReport:
     """The files in which some checker would report a type error, or which cannot gain one."""
     parsed: set[str] = field(default_factory=set)
     """The covered files in which a syntax error would be reported too."""
+    offered: set[str] = field(default_factory=set)
+    """The files that were given to a checker which reports syntax errors, if it reads them."""
     gaps: dict[str, str] = field(default_factory=dict)
     """The files that some checker does not cover, each with the reason."""
+    left_out: dict[str, list[str]] = field(default_factory=dict)
+    """The files that no build compiles, by the reason."""
     failures: list[str] = field(default_factory=list)
     """A message for each checker that crashed or timed out."""
     notes: list[str] = field(default_factory=list)
@@ -207,8 +211,11 @@ class CheckerRun:
     ) -> None:
         report = self._report
         unverified = {path: why for result in results for path, why in result.unverified.items()}
+        left_out = results[0].left_out if results else {}
+        for path, why in sorted(left_out.items()):
+            report.left_out.setdefault(why, []).append(path)
         if results:
-            files = requested & self._after.snapshot.paths
+            files = (requested & self._after.snapshot.paths) - left_out.keys()
             files = files if checker.linter else files - unverified.keys()
             files = files.difference(*(result.unread for result in results))
             # A checker that left every file to another has no part in the verdict.
@@ -219,7 +226,8 @@ class CheckerRun:
             if not unverified:
                 report.covered.update(*(result.included for result in results))
             if all(result.reads_syntax for result in results):
-                report.parsed |= assigned - unverified.keys()
+                report.parsed |= assigned - unverified.keys() - left_out.keys()
+                report.offered |= requested
             report.gaps = unverified | report.gaps
 
     def _timed_out(self, who: str) -> str:

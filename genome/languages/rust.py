@@ -110,6 +110,8 @@ FAMILY = Family(
     name="rust",
     modules="rust:Modules",
     read_import=_read_import,
+    # The grammar takes the macro of the 2015 edition for the keyword.
+    repair=lambda data: re.sub(rb"\btry!", b"tri!", data),
     roots=True,
     selves={"self": "instance", "Self": "class"},
     literals=frozenset({"string_literal", "integer_literal", "boolean_literal", "primitive_type"}),

@@ -1,6 +1,5 @@
 """Decide which errors still refuse a change, which become warnings, and which are dropped."""
 
-import posixpath
 import re
 import sys
 from collections.abc import Sequence
@@ -10,7 +9,7 @@ from itertools import starmap
 from empryo.genome.base.source import decode
 from empryo.genome.edit.checker import CheckResult, Diagnostic, Role
 from empryo.genome.gate.changed_lines import ChangedLines
-from empryo.genome.gate.soft import excuses
+from empryo.genome.gate.soft import excuses, scripts
 from empryo.genome.gate.soft.evidence import Evidence
 from empryo.genome.gate.soft.kinds import Kind, has_kinds, kind_of
 from empryo.genome.languages import is_test
@@ -36,11 +35,6 @@ _OTHER_PYTHONS_NAMES = re.compile(
 )
 _SIDE_FOLDER = re.compile(r"(^|/)(examples?|docs?|scripts|benchmarks?)/")
 """Matches the folders whose scripts use packages that the project itself need not declare."""
-_RUNTIME_GLOBALS = re.compile(
-    r"Bun|Deno|Buffer|process|global|require|module|exports|__\w+|window|document|console|chrome"
-    r"|browser|describe|it|test|expect|vi|jest|cy|(before|after)(Each|All)?|React|JSX|NodeJS"
-)
-"""The names that a JavaScript runtime or a test runner may define without a declaration."""
 
 
 class SoftPolicy:
@@ -73,27 +67,17 @@ class SoftPolicy:
                 return None
             refuses = self._refuses_python(error, kind, syntax)
         else:
-            refuses = self._is_certain_elsewhere(error, kind) or (
-                kind not in ("opinion", "noise") and self._worked(error)
-            )
+            if scripts.is_untyped(path) and kind in ("opinion", "noise"):
+                return None
+            worked, is_known = self._worked(error), error.message in self._old_messages
+            after = self._lines.after
+            refuses = scripts.refuses(error, kind, after, worked=worked, is_known=is_known)
         return error if refuses else replace(error, severity="warning")
 
     def _worked(self, error: Diagnostic) -> bool:
         """Return whether the change did not write the line, and the checker had no such error."""
         path, line = self._lines.origin(error.path), self._lines.old_line(error.path, error.line)
         return line is not None and (path, line, error.code) not in self._old_lines
-
-    def _is_certain_elsewhere(self, error: Diagnostic, kind: Kind) -> bool:
-        """Return whether an error outside a Python module is certain to fail when run."""
-        subject = _subject(error)
-        if kind == "name":
-            return not (_RUNTIME_GLOBALS.fullmatch(subject) or error.message in self._old_messages)
-        if kind == "module":
-            # Without the project's settings, a package, an alias or an asset may not resolve.
-            target = posixpath.join(posixpath.dirname(error.path), subject.partition("?")[0])
-            exists = posixpath.normpath(target) in self._lines.after.snapshot.paths
-            return subject.startswith(".") and not exists
-        return kind in ("member", "call", "definition")
 
     def _is_excused(self, error: Diagnostic, kind: Kind, syntax: ParsedFile) -> bool:
         """Return whether the project has said, in one way or another, that it expects this."""
