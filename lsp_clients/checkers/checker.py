@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from empryo.genome.edit.checker import (
 )
 from empryo.genome.files.snapshot import Snapshot
 from empryo.lsp_clients.canaries.verify import CanaryVerifier
+from empryo.lsp_clients.checkers import missing_packages
 from empryo.lsp_clients.checkers.command_session import CommandSession
 from empryo.lsp_clients.checkers.pool_limits import PoolLimits
 from empryo.lsp_clients.checkers.rejected_settings import newly_rejected
@@ -42,10 +43,9 @@ from empryo.lsp_clients.discovery.trust import TrustGuard, needs_trust
 from empryo.lsp_clients.processes.threads import in_thread
 from empryo.lsp_clients.protocol.raw_diagnostic import (
     ERROR,
-    INCOMPLETE,
     OUT_OF_SCOPE,
     Diagnostics,
-    RawDiagnostic,
+    is_incomplete,
 )
 
 logger = logging.getLogger(__name__)
@@ -79,6 +79,7 @@ class Findings:
     unverified: dict[str, str]
     unread: Collection[str] = ()
     outside_scope: Collection[str] = ()
+    left_out: Mapping[str, str] = field(default_factory=dict)
 
 
 class SessionChecker:
@@ -184,16 +185,21 @@ class SessionChecker:
         outside = await in_thread(lambda: outside_scope(*where, paths)) | set(found.outside_scope)
         outside |= {path for path, items in new.items() if OUT_OF_SCOPE in items}
         reported = found.new if self._server.tsconfigs else {}
-        skipped = {path for path in reported if INCOMPLETE in _codes(reported[path])}
+        skipped = {path for path in reported if is_incomplete(reported[path])}
         included = {path for path in reported.keys() - skipped if not self._family.is_source(path)}
+        family, old = self._family, {**found.old, **old_settings}
+        needed = missing_packages.newly_needed(family, before, after, new, touched)
+        for path in needed.keys() & set(request.must_see):
+            unverified[path] = f"it needs {needed[path]}, which is not installed. Install it."
         return CheckResult(
-            self._convert(session.tree, {**found.old, **old_settings}),
-            self._convert(session.tree, new),
+            self._convert(session.tree, missing_packages.excused(family, before, old)),
+            self._convert(session.tree, missing_packages.excused(family, after, new)),
             unverified | found.unverified,
             session.reads_syntax,
             outside,
             unread={*found.unread, *skipped},
             included=included,
+            left_out=found.left_out,
         )
 
     async def _diagnose(self, session: CheckerSession, edit: Edit) -> Findings:
@@ -358,7 +364,3 @@ class SessionChecker:
             for item in sorted(diagnostics[path], key=lambda item: item.line)
             if item.is_problem
         ]
-
-
-def _codes(items: Sequence[RawDiagnostic]) -> set[str]:
-    return {item.code for item in items}

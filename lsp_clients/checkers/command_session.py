@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -100,10 +101,13 @@ class CommandSession(CheckerSession):
     def _arguments(self, paths: Sequence[str]) -> list[str]:
         return [_argument(self.root / path, self.root / self.folder) for path in paths]
 
-    async def _execute(self, files: Sequence[str], added: Mapping[str, str]) -> RunResult:
-        """Run the command with `files` in place of `{files}`, and with `added` variables."""
+    async def _execute(
+        self, files: Sequence[str], added: Mapping[str, str], command: Sequence[str] = ()
+    ) -> RunResult:
+        """Run `command`, or else its own, with `files` for `{files}` and `added` variables."""
         folder, python = self.root / self.folder, self._python_in_tree()
-        server = fill_placeholders(self.server, python=interpreter(python), cache=self._cache)
+        server = replace(self.server, command=command or self.server.command)
+        server = fill_placeholders(server, python=interpreter(python), cache=self._cache)
         argv = [arg for word in server.command for arg in (files if word == "{files}" else [word])]
         logger.info("Starting %s: %s in %s", server.name, argv[0], folder)
         try:

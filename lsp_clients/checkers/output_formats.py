@@ -37,8 +37,6 @@ def _lines(output: RunResult) -> _Parsed:
 
 def _cargo(output: RunResult) -> _Parsed:
     records = [json.loads(line) for line in output.stdout.split("\n") if line.startswith("{")]
-    if not any(record["reason"] == "build-finished" for record in records):
-        raise ValueError("it did not finish")
     # The same message comes once for each target that compiles the file.
     messages = {
         record["message"]["rendered"]: (record["message"], record["target"]["src_path"])
@@ -46,6 +44,9 @@ def _cargo(output: RunResult) -> _Parsed:
         if record["reason"] == "compiler-message"
     }
     for message, crate in messages.values():
+        is_summary = message["message"].startswith("aborting due to")
+        if message["level"].startswith("error") and not (message["spans"] or is_summary):
+            yield [crate, "Cargo.toml"], RawDiagnostic(0, 0, ERROR, "unplaced", message["message"])
         for span in [span for span in message["spans"] if span["is_primary"]][:1]:
             severity = ERROR if message["level"].startswith("error") else WARNING
             text = ": ".join(filter(None, (message["message"], span["label"])))

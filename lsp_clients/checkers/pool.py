@@ -184,19 +184,10 @@ class CheckerPool:
         return self._advice.get(language) or f"Empryo has no language server for {language}."
 
     def checker(self, language: str, selected: SelectedChecker) -> SessionChecker:
-        # pygls is slow to import, and `undo` makes a pool that it never uses.
-        from empryo.lsp_clients.checkers.checker import SessionChecker
-        from empryo.lsp_clients.checkers.javac_checker import JavacChecker
-        from empryo.lsp_clients.checkers.mypy_checker import MypyChecker
-        from empryo.lsp_clients.checkers.server_checker import ServerChecker
-
         family, server = families()[language], selected.server
         program = selected.executable, selected.withheld, repr(server.init_options)
         if (key := (server.name, family, selected.root, *program)) not in self._checkers:
-            commands: dict[str, type[SessionChecker]] = {"mypy": MypyChecker, "javac": JavacChecker}
-            kind = commands.get(
-                server.diagnostics, SessionChecker if server.is_command else ServerChecker
-            )
+            kind = _checker_class(server)
             self._checkers[key] = kind(selected, self._scanner(family), self._limits, self._trust)
         return self._checkers[key]
 
@@ -238,3 +229,26 @@ class CheckerPool:
     def _roots(self, family: CheckerFamily) -> Roots:
         # The disk is scanned each time, so that following the advice needs no restart.
         return Roots(self._project.root, family, self._scanner(family).layout())
+
+
+def _checker_class(server: ServerSpec) -> type[SessionChecker]:
+    # pygls is slow to import, and `undo` makes a pool that it never uses.
+    from empryo.lsp_clients.checkers.cargo_checker import CargoChecker
+    from empryo.lsp_clients.checkers.checker import SessionChecker
+    from empryo.lsp_clients.checkers.gopls_checker import GoplsChecker
+    from empryo.lsp_clients.checkers.javac_checker import JavacChecker
+    from empryo.lsp_clients.checkers.mypy_checker import MypyChecker
+    from empryo.lsp_clients.checkers.server_checker import ServerChecker
+    from empryo.lsp_clients.checkers.single_run import SingleRunChecker
+
+    if not server.is_command:
+        return GoplsChecker if server.name == "gopls" else ServerChecker
+    # ngc checks no template once it has met a canary.
+    if server.tsconfigs and server.name != "ngc":
+        return SingleRunChecker
+    commands: dict[str, type[SessionChecker]] = {
+        "mypy": MypyChecker,
+        "javac": JavacChecker,
+        "cargo": CargoChecker,
+    }
+    return commands.get(server.diagnostics, SessionChecker)

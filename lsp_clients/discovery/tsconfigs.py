@@ -2,7 +2,9 @@
 
 A tsconfig is a project if a script names it or a project refers to it, and mostly if it is called
 `tsconfig.json`. One that is only extended is not. Any other is a *spare*: it counts only for the
-files that no project holds, since nothing shows that the compiler is ever run on it.
+files that no project holds, since nothing shows that the compiler is ever run on it. Where the
+scripts run the compiler on others only, it is also *unrun*: what it adds is outside the project's
+own check.
 """
 
 import posixpath
@@ -17,6 +19,7 @@ from typing import Any
 
 from empryo.genome.base.data_files import read_json, table_at
 from empryo.genome.base.errors import BadInput
+from empryo.genome.base.source import decode
 from empryo.lsp_clients.discovery.file_state import ProjectState
 from empryo.lsp_clients.discovery.roots import upwards
 
@@ -25,8 +28,14 @@ DEFAULT_NAMES = ("tsconfig.json", "jsconfig.json")
 _NAME = re.compile(r"(?:^|/)[tj]sconfig[^/]*\.json$")
 _FOR_OTHER_TOOLS = re.compile(r"\b(base|common|shared|options|paths|eslint|lint|typedoc|docs?)\b")
 _COMPILER_CALL = re.compile(
-    r"(?<![\w:-])(?:tsc|tsgo|vue-tsc|ngc|svelte-check)(?:\.js)?(?![\w:-])([^&|;]*)"
+    r"(?<![\w:-])(?:tsc|tsgo|vue-tsc|ngc|svelte-check)(?:\.js)?(?![\w:-])([^&|;\n]*)"
 )
+_OTHER_TYPE_CHECK = re.compile(
+    rb"ts-jest|ts-node|ts-loader|tsimp|fork-ts-checker|vite-plugin-checker|rollup.*typescript"
+    rb'|--typecheck|\btypecheck:\s*\{|"(?:next|nuxt|nx)"\s*:|\b(?:cd|exec)\s[^"\n]*\b(?:tsc|tsgo)\b'
+)
+"""Matches the signs that something other than a script's own call checks a `tsconfig.json`."""
+_CI_FILE = re.compile(r"\.github/workflows/[^/]*\.ya?ml|\.gitlab-ci\.yml|[Mm]akefile|justfile")
 _STRICTNESS_FLAG = re.compile(
     r"--((?:strict|no(?:Implicit|Unused|Unchecked|Fallthrough|Property)|exactOptional|useUnknown)\w*"
     r"|checkJs|skipLibCheck|isolatedModules)\b(\s+false)?"
@@ -101,21 +110,25 @@ class Tsconfigs:
         extended = {(base, dirname(config.path)) for config in variants for base in config.bases}
         projects = [*map(self.load, sorted(self._flags))]
         spares: list[Tsconfig] = []
+        unrun: list[Tsconfig] = []
         for config in found:
             name, folder = basename(config.path), dirname(config.path)
+            package = next((up for up in upwards(folder) if up in scripted), "")
+            is_unrun = bool(scripted.get(package)) and not self._is_run_otherwise(config, package)
             is_base = config.path in bases and not config.own.keys() & {"files", "include"}
             if name in DEFAULT_NAMES:
                 # Angular's builds use only the variants beside it.
                 has_variant = (config.path, folder) in extended
                 is_used = has_variant and "angularCompilerOptions" not in config.own
-                (spares if is_base and not is_used else projects).append(config)
+                usual = spares if is_base and not is_used else projects
+                (unrun if is_unrun else usual).append(config)
             elif not is_base and not _FOR_OTHER_TOOLS.search(name):
-                scripts = next((scripted[up] for up in upwards(folder) if up in scripted), None)
-                (spares if scripts else projects).append(config)
+                usual = spares if scripted.get(package) else projects
+                (unrun if is_unrun else usual).append(config)
         self.projects = self.with_references(projects)
-        self.spares = [
-            spare for spare in self.with_references(spares) if spare not in self.projects
-        ]
+        others = self.with_references(sorted([*spares, *unrun], key=lambda config: config.path))
+        self.spares = [spare for spare in others if spare not in self.projects]
+        self.unrun = {*self.with_references(unrun)} - {*self.projects, *spares}
 
     @property
     def stages(self) -> Sequence[Callable[[str], list[Tsconfig]]]:
@@ -133,9 +146,19 @@ class Tsconfigs:
         """Return the options for strictness that every script which runs a project passes."""
         return dict(sorted(self._flags.get(config.path, ())))
 
+    def checks_types(self, config: Tsconfig, path: str) -> bool:
+        """Return whether a project that holds a file would report a type error in it."""
+        options = {**config.options, **self.flags(config)}
+        if is_declaration(path):
+            return not options.get("skipLibCheck")
+        if not is_javascript(path) or options.get("checkJs"):
+            return True
+        return b"@ts-check" in self._state.read(path)
+
     def nearest(self, path: str) -> Tsconfig | None:
         """Return the project whose options best suit a file that none holds."""
         usable = [config for config in (*self.projects, *self.spares) if not config.is_solution]
+        usable.sort(key=lambda config: basename(config.path) not in DEFAULT_NAMES)
         around = (
             config
             for folder in upwards(dirname(path))
@@ -236,6 +259,28 @@ class Tsconfigs:
             for path in list(filter(self._exists, named)) or [_join(folder, "tsconfig.json")]:
                 yield path, flags
 
+    def _is_run_otherwise(self, config: Tsconfig, package: str) -> bool:
+        """Return whether CI, a test runner or a bundler may check a tsconfig."""
+        name = basename(config.path)
+        if any(name in arguments for arguments in self._calls_in_ci):
+            return True
+        names = [
+            "package.json",
+            *(f"vite{st}.config.{m}ts" for st in ("", "st") for m in ("", "m")),
+        ]
+        texts = (self._read(_join(at, file)) or b"" for at in {package, ""} for file in names)
+        return name in DEFAULT_NAMES and (
+            any(".json" not in arguments for arguments in self._calls_in_ci)
+            or any(map(_OTHER_TYPE_CHECK.search, texts))
+        )
+
+    @cached_property
+    def _calls_in_ci(self) -> list[str]:
+        """The arguments of each call of the compiler in the workflows and task files."""
+        files = filter(_CI_FILE.fullmatch, self._state.snapshot.paths)
+        texts = (decode(self._read(path) or b"") for path in files)
+        return [arguments for text in texts for arguments in _COMPILER_CALL.findall(text)]
+
     def _real(self, path: str) -> str:
         """Return a file's path without links, since a workspace's package may hold a base."""
         root = self._state.snapshot.project.root
@@ -250,6 +295,14 @@ class Tsconfigs:
         with suppress(BadInput):
             return None if path.startswith(("../", "/")) else self._state.snapshot.read(path)
         return None
+
+
+def is_javascript(path: str) -> bool:
+    return bool(_SCRIPT.search(path))
+
+
+def is_declaration(path: str) -> bool:
+    return bool(re.search(r"\.d\.([^/]*\.)?[cm]?ts$", path))
 
 
 @lru_cache(maxsize=1024)

@@ -38,3 +38,7 @@ OUT_OF_SCOPE = RawDiagnostic(0, 0, HINT, "empryo-out-of-scope", "")
 
 def incomplete(reason: str) -> RawDiagnostic:
     return RawDiagnostic(0, 0, HINT, INCOMPLETE, reason)
+
+
+def is_incomplete(items: Sequence[RawDiagnostic]) -> bool:
+    return any(item.code == INCOMPLETE for item in items)

@@ -1,11 +1,14 @@
 """Checks with TypeScript 5 or 6, through `server.cjs` and the compiler's own API."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from empryo.lsp_clients.checkers.server_session import ServerSession
-from empryo.lsp_clients.checkers.typescript.projects import ProjectSession, in_each_project
+from empryo.lsp_clients.checkers.typescript.projects import (
+    ProjectSession,
+    in_each_project,
+    stray_groups,
+)
 from empryo.lsp_clients.discovery.file_state import ProjectState
 from empryo.lsp_clients.discovery.tsconfigs import Tsconfig, Tsconfigs
 from empryo.lsp_clients.processes.threads import in_thread
@@ -55,10 +58,7 @@ class ApiSession(ProjectSession, ServerSession):
             return found
 
         results = await in_each_project(self._configs, paths, check)
-        strays: dict[Tsconfig | None, list[str]] = defaultdict(list)
-        for path in sorted(set(paths) - results.keys()):
-            strays[self._configs.nearest(path)].append(path)
-        for config, files in strays.items():
+        for config, files in stray_groups(self._configs, set(paths) - results.keys()):
             found = await check(config, files, stray=True)
             results |= {path: [*found.get(path, ()), OUT_OF_SCOPE] for path in files}
         return results

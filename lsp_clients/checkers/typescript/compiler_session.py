@@ -17,7 +17,12 @@ from empryo.lsp_clients.checkers.shadow_tree import ShadowTree
 from empryo.lsp_clients.checkers.typescript.projects import ProjectSession, in_each_project
 from empryo.lsp_clients.discovery.environment import variables
 from empryo.lsp_clients.discovery.file_state import ProjectState
-from empryo.lsp_clients.discovery.tsconfigs import Tsconfig, Tsconfigs
+from empryo.lsp_clients.discovery.tsconfigs import (
+    Tsconfig,
+    Tsconfigs,
+    is_declaration,
+    is_javascript,
+)
 from empryo.lsp_clients.processes.runner import RunResult, quote_output, run
 from empryo.lsp_clients.processes.threads import in_thread
 from empryo.lsp_clients.protocol.raw_diagnostic import (
@@ -39,6 +44,14 @@ _SVELTE_RECORD = re.compile(r"^\d+ (\{.*\})$", re.MULTILINE)
 _TEMPLATE = re.compile(r"""\btemplateUrl\s*:\s*["'`]([^"'`]+)""")
 _DEPEND_ON_EMIT = ("5055", "5056", "5096", "6305")
 """The codes of errors about output, which a build or the flag `--noEmit` takes away."""
+_STRAY_OPTIONS: Mapping[str, object] = {
+    **dict.fromkeys(("allowJs", "checkJs", "noEmit"), True),
+    **dict.fromkeys(("composite", "declaration", "declarationMap", "emitDeclarationOnly"), False),
+    **dict.fromkeys(("isolatedDeclarations", "noCheck"), False),
+    "declarationDir": None,
+    "moduleDetection": "force",
+}
+_NO_PROJECT = Tsconfig("strays.json", {}, (), (), {}, {})
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +64,7 @@ class CompilerSession(ProjectSession):
     ) -> Diagnostics:
         configs = await in_thread(lambda: Tsconfigs(state))
         results = await in_each_project(configs, paths, partial(self.check, state, configs))
-        stray = [incomplete("does not check it, because no tsconfig holds it")]
+        stray = [incomplete("does not check it, because no tsconfig has it checked")]
         return dict.fromkeys(paths, stray) | results
 
     async def diagnostics(self, state: ProjectState, paths: Collection[str]) -> Diagnostics:
@@ -95,6 +108,23 @@ class CompilerSession(ProjectSession):
             results |= _with_templates(state, results, found)
         return results
 
+    async def check_strays(
+        self, state: ProjectState, config: Tsconfig | None, paths: Sequence[str]
+    ) -> Diagnostics:
+        """Return the diagnostics of files that no project checks, with the options of `config`."""
+        base = config or _NO_PROJECT
+        await self._update(state, base, paths)
+        options = {**_STRAY_OPTIONS, "rootDir": self.root.anchor}
+        options["skipLibCheck"] = not any(map(is_declaration, paths))
+        if all(map(is_javascript, paths)):
+            options["lib"] = ["esnext", "dom"]
+        if not config:
+            options |= {"module": "preserve", "jsx": "preserve"}
+        ambient = filter(base.lists_file, filter(is_declaration, state.snapshot.paths))
+        files = sorted(str(self.root / path) for path in {*paths, *(ambient if config else ())})
+        with self._variant(base, (), options, files=files, include=[]) as variant:
+            return self._parse(await self._run([*self.server.command, str(variant)], base), base)
+
     async def settings_errors(self, state: ProjectState, config: Tsconfig) -> Diagnostics:
         await self._update(state, config, ())
         command = list(self.server.command)
@@ -136,7 +166,11 @@ class CompilerSession(ProjectSession):
 
     @contextmanager
     def _variant(
-        self, config: Tsconfig, built: Collection[str], overrides: Mapping[str, object]
+        self,
+        config: Tsconfig,
+        built: Collection[str],
+        overrides: Mapping[str, object],
+        **lists: Sequence[str],
     ) -> Iterator[Path]:
         """Put a tsconfig beside `config` that extends it, and writes nothing outside the tree."""
         file = self.root / _variant_of(config.path)
@@ -144,7 +178,8 @@ class CompilerSession(ProjectSession):
         references = [self.root / _variant_of(path) for path in config.references if path in built]
         options = {"incremental": True, "tsBuildInfoFile": build_info.name, **overrides}
         tables = {
-            "extends": f"./{posixpath.basename(config.path)}",
+            "extends": [] if config is _NO_PROJECT else f"./{posixpath.basename(config.path)}",
+            **lists,
             "compilerOptions": options,
             "references": [{"path": str(path)} for path in references],
         }

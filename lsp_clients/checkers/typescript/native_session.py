@@ -12,10 +12,20 @@ from functools import cached_property
 from empryo.lsp_clients.checkers.server_session import ServerSession
 from empryo.lsp_clients.checkers.trees import Tree
 from empryo.lsp_clients.checkers.typescript.compiler_session import CompilerSession
-from empryo.lsp_clients.checkers.typescript.projects import ProjectSession, in_each_project
+from empryo.lsp_clients.checkers.typescript.projects import (
+    ProjectSession,
+    in_each_project,
+    stray_groups,
+)
 from empryo.lsp_clients.discovery.file_state import ProjectState
 from empryo.lsp_clients.discovery.roots import upwards
-from empryo.lsp_clients.discovery.tsconfigs import DEFAULT_NAMES, Tsconfig, Tsconfigs
+from empryo.lsp_clients.discovery.tsconfigs import (
+    DEFAULT_NAMES,
+    Tsconfig,
+    Tsconfigs,
+    is_declaration,
+    is_javascript,
+)
 from empryo.lsp_clients.processes.threads import in_thread
 from empryo.lsp_clients.protocol.raw_diagnostic import OUT_OF_SCOPE, Diagnostics
 
@@ -55,7 +65,12 @@ class NativeSession(ProjectSession, ServerSession):
             return results
 
         results = await in_each_project(configs, paths, check)
-        known = {config.path for config in (*configs.projects, *configs.spares)}
+        # The server reports no type errors in these.
+        skipped = [path for path in paths if is_javascript(path) or is_declaration(path)]
+        for config, files in stray_groups(configs, set(skipped) - results.keys()):
+            found = await self._compiler.check_strays(state, config, files)
+            results |= {path: [*found.get(path, ()), OUT_OF_SCOPE] for path in files}
+        known = {config.path for config in {*configs.projects, *configs.spares} - configs.unrun}
         for path in set(paths) - results.keys():
             results[path] = [*served[path], *([] if used[path] in known else [OUT_OF_SCOPE])]
         return results

@@ -25,6 +25,20 @@ const STRAY_OPTIONS = {
   resolveJsonModule: true,
   allowImportingTsExtensions: true,
 };
+/** What strays change in the options that they borrow, so that each of them is checked. */
+const STRAY_OVERRIDES = {
+  allowJs: true,
+  checkJs: true,
+  skipLibCheck: false,
+  noCheck: false,
+  composite: false,
+  declaration: false,
+  isolatedDeclarations: false,
+  rootDir: undefined,
+  moduleDetection: ts.ModuleDetectionKind.Force,
+};
+/** Nothing says where JavaScript runs, so it gets the globals of every standard. */
+const JAVASCRIPT_OVERRIDES = { lib: ["lib.esnext.d.ts", "lib.dom.d.ts"] };
 
 // Files
 
@@ -64,10 +78,46 @@ function cached(look) {
   return (name) => (answers.has(name) ? answers : answers.set(name, look(name))).get(name);
 }
 
+const realpath = cached(ts.sys.realpath ?? String);
+const IN_BUILD_FOLDER =
+  /^(.*\/node_modules\/(?:@[^/]+\/)?[^/]+)\/(?:dist|build|lib|out)(?:\/(.*))?$/;
+
+/**
+ * For a path in the build folder of a workspace's package, return its `src` and the rest of it.
+ * @param {string} file
+ */
+function inWorkspaceBuild(file) {
+  const [, link, rest = ""] = IN_BUILD_FOLDER.exec(file) ?? [];
+  const folder = link && realpath(link).split(path.sep).join("/");
+  if (!folder || folder.includes("/node_modules/") || !ts.sys.directoryExists(`${folder}/src`)) {
+    return undefined;
+  }
+  // Under another package's options, its own aliases would lead elsewhere.
+  const { pathsBasePath, baseUrl } = parseConfig(`${folder}/tsconfig.json`)?.options ?? {};
+  const hasAliases = [pathsBasePath, baseUrl].some((base) => `${base}/`.startsWith(`${folder}/`));
+  return hasAliases ? undefined : { sources: `${folder}/src`, rest };
+}
+
+/** Return the source of a workspace's built declarations, which are missing or lack the edit. */
+const sourceOf = cached((file) => {
+  const built = inWorkspaceBuild(file);
+  const parts = built && /^(.+)\.d\.[cm]?ts$/.exec(built.rest)?.[1].split("/");
+  if (!parts) return undefined;
+  // The first folders may name a format, as in `dist/esm/index.d.ts`.
+  const stems = parts.slice(0, 3).map((_, skipped) => parts.slice(skipped));
+  const isFormat = (/** @type {string} */ name) => /^(es\w*|[cm]js|\w*types|src|modern)$/.test(name);
+  return stems
+    .filter((_, skipped) => parts.slice(0, skipped).every(isFormat))
+    .flatMap((stem) => [".ts", ".tsx", ".mts", "/index.ts"].map((end) => stem.join("/") + end))
+    .map((name) => `${built.sources}/${name}`)
+    .find(ts.sys.fileExists);
+});
+
+// Such declarations appear as links to their sources.
 const system = {
-  fileExists: cached(ts.sys.fileExists),
-  directoryExists: cached(ts.sys.directoryExists),
-  realpath: cached(ts.sys.realpath ?? String),
+  fileExists: cached((file) => ts.sys.fileExists(file) || Boolean(sourceOf(file))),
+  directoryExists: cached((name) => ts.sys.directoryExists(name) || !!inWorkspaceBuild(name)),
+  realpath: (/** @type {string} */ file) => sourceOf(file) ?? realpath(file),
   readFile: (/** @type {string} */ file) => read(file)?.text,
   getDirectories: ts.sys.getDirectories,
   readDirectory: ts.sys.readDirectory,
@@ -144,7 +194,8 @@ class Project {
   options() {
     // A plain copy would lose the tsconfig's syntax tree, which is not enumerable.
     const own = Object.getOwnPropertyDescriptors(this.parsed?.options ?? STRAY_OPTIONS);
-    const stray = { allowJs: true, composite: false, declaration: false, rootDir: undefined };
+    const isJavaScript = this.strays?.every((file) => /\.[cm]?jsx?$/.test(file));
+    const stray = { ...STRAY_OVERRIDES, ...(isJavaScript && JAVASCRIPT_OVERRIDES) };
     const flags = configs.get(this.config ?? "");
     return Object.assign(Object.defineProperties({}, own), flags, this.strays && stray, {
       noEmit: true,

@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 
 from empryo.lsp_clients.checkers.session import CheckerSession
 from empryo.lsp_clients.discovery.file_state import ProjectState
-from empryo.lsp_clients.discovery.tsconfigs import Tsconfig, Tsconfigs
+from empryo.lsp_clients.discovery.tsconfigs import Tsconfig, Tsconfigs, is_javascript
 from empryo.lsp_clients.processes.threads import in_thread
-from empryo.lsp_clients.protocol.raw_diagnostic import Diagnostics, RawDiagnostic
+from empryo.lsp_clients.protocol.raw_diagnostic import OUT_OF_SCOPE, Diagnostics, RawDiagnostic
 
 CheckProject = Callable[[Tsconfig, list[str]], Awaitable[Diagnostics]]
 """Returns the diagnostics of those of the files that a project holds, and no key for the others."""
@@ -41,15 +41,30 @@ class ProjectSession(CheckerSession):
 async def in_each_project(
     configs: Tsconfigs, paths: Collection[str], check: CheckProject
 ) -> dict[str, list[RawDiagnostic]]:
-    """Return each file's diagnostics from all projects that hold it, and no key if none does."""
+    """Return each file's diagnostics from all projects that check it, and no key if none does."""
     results: list[Diagnostics] = []
     for stage in configs.stages:
         work: dict[Tsconfig, list[str]] = defaultdict(list)
         for path in sorted(set(paths).difference(*results)):
             for config in stage(path):
-                work[config].append(path)
-        results += [await check(config, files) for config, files in work.items()]
+                if configs.checks_types(config, path):
+                    work[config].append(path)
+        for config, files in work.items():
+            found = await check(config, files)
+            if config in configs.unrun:
+                found = {path: [*found[path], OUT_OF_SCOPE] for path in files if path in found}
+            results.append(found)
     return merged(results)
+
+
+def stray_groups(
+    configs: Tsconfigs, paths: Collection[str]
+) -> list[tuple[Tsconfig | None, list[str]]]:
+    """Group files that no project checks by the one whose options they borrow, and by language."""
+    groups: dict[tuple[Tsconfig | None, bool], list[str]] = defaultdict(list)
+    for path in sorted(paths):
+        groups[configs.nearest(path), is_javascript(path)].append(path)
+    return [(config, files) for (config, _), files in groups.items()]
 
 
 def merged(results: Sequence[Diagnostics]) -> dict[str, list[RawDiagnostic]]:

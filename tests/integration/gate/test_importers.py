@@ -87,7 +87,6 @@ async def test_a_page_is_unchecked_only_if_it_uses_what_changes(edit, tsc, name,
         "src/B.vue": f"<script setup>{PAGE.format(name, '@/lib/lib')}</script>",
         "src/C.svelte": f"<script>{PAGE.format(name, '$lib/lib')}</script>",
         "src/D.svelte": f"<script>{PAGE.format(name, '$all')}</script>",
-        "src/example.js": PAGE.format(name, "./lib/lib"),
     }
     files = {
         "tsconfig.json": TYPESCRIPT["tsconfig.json"],

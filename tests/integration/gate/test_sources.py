@@ -296,7 +296,7 @@ async def test_an_edit_that_the_build_leaves_out_is_unchecked(
 @pytest.mark.parametrize(
     ("program", "files", "path", "content"),
     [
-        ("gopls", GO.files, "lib/odd.go", "//go:build never\n\npackage lib\n\nvar N = 1\n"),
+        ("gopls", GO.files, "lib/odd.go", "//go:build ignore\n\npackage lib\n\nvar N = 1\n"),
         ("cargo", RUST.files, "src/odd.rs", "pub const N: u8 = 1;\n"),
         ("cargo", {}, "odd.rs", "pub const N: u8 = 1;\n"),
     ],

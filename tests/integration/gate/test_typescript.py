@@ -249,3 +249,53 @@ async def test_ngc_checks_templates(project):
     )
     assert await project.breaks(text("app.ts", "title", "heading")) == ["app.html"]
     await project.passes(text("app.html", "title", "title.length"))
+
+
+async def test_javascript_and_declarations_that_the_project_skips_are_checked_softly(ts):
+    script = 'import { f } from "./lib";\n\n/** @type {Unknown} */\nexport const n = f(1);\n'
+    types = 'import { f } from "./lib";\n\nexport type F = typeof f;\n'
+    ts.write({"tsconfig.json": tsconfig(), "lib.ts": LIB, "tool.mjs": script, "types.d.ts": types})
+    assert await ts.breaks(text("lib.ts", *WIDEN)) == ["tool.mjs"]
+    opinions = 'f(1);\n/** @param {Other} a */\nconst g = (a, b) => f("").x;\nimport "./dist/a.js";'
+    await ts.passes(text("tool.mjs", "f(1);", opinions), text("types.d.ts", "F =", "G ="))
+    assert await ts.breaks(text("types.d.ts", "typeof f", "typeof g")) == ["types.d.ts"]
+
+
+async def test_a_tsconfig_that_no_script_runs_is_outside_the_projects_own_check(ts):
+    scripts = {"scripts": {"build": "tsc -p tsconfig.dist.json"}}
+    ts.write({"tsconfig.json": tsconfig(), "tsconfig.dist.json": tsconfig(include=["src"])})
+    ts.write({"package.json": json.dumps(scripts), "src/lib.ts": LIB})
+    ts.write({"test.ts": calling("./src/lib")})
+    wrong = text("test.ts", "f(1)", 'f("")')
+    assert [warning.code for warning in (await ts.passes(wrong)).new_warnings] == ["2345"]
+    assert await ts.breaks(text("src/lib.ts", *WIDEN)) == ["test.ts"]
+    ts.write({".github/workflows/ci.yml": "jobs: {a: {steps: [{run: npx tsc --noEmit}]}}\n"})
+    ts.write({"test.ts": calling("./src/lib") + "\n"})
+    assert await ts.breaks(wrong) == ["test.ts"]
+
+
+async def test_a_tsconfig_may_gain_what_new_code_needs_but_not_lose_its_strictness(ts):
+    ts.write({"tsconfig.json": tsconfig(), "lib.ts": LIB})
+    await ts.passes(text("tsconfig.json", "es5", "es2015"), text("lib.ts", "a;", "new Map();"))
+    loose = text("tsconfig.json", '"strict": true', '"strict": false')
+    assert await ts.breaks(loose, text("lib.ts", "a: number", "a")) == ["lib.ts"]
+
+
+async def test_a_package_that_is_declared_and_not_installed_is_no_error(ts):
+    ts.write({"tsconfig.json": tsconfig(), "package.json": "{}", "lib.ts": LIB})
+    use = file("app.ts", 'import { each } from "absent";\n\neach((item) => item);\n')
+    assert await ts.breaks(use) == ["app.ts", "app.ts"]
+    outcome = await ts.edit(use, file("package.json", '{"dependencies": {"absent": "1"}}'))
+    assert (outcome.verdict, outcome.unchecked) == ("unchecked", ("app.ts",)), outcome.explain()
+
+
+@pytest.mark.parametrize("built", [{}, {"lib/dist/index.d.ts": "export declare const f: any;\n"}])
+async def test_a_workspaces_built_declarations_give_way_to_their_sources(project, built):
+    project.install("5")
+    manifest = {"name": "lib", "exports": {".": {"types": "./dist/index.d.ts"}}}
+    project.write({"lib/package.json": json.dumps(manifest), "lib/src/index.ts": LIB, **built})
+    project.write({"lib/tsconfig.json": tsconfig(include=["src"]), "lib/.gitignore": "dist\n"})
+    project.write({"app/tsconfig.json": tsconfig({"rootDir": "."}), "app/main.ts": calling("lib")})
+    (project.root / "node_modules/lib").symlink_to("../lib")
+    assert await project.breaks(text("lib/src/index.ts", *WIDEN)) == ["app/main.ts"]
+    await project.passes({"op": "rename", "target": "lib/src/index.ts::f", "name": "g"})

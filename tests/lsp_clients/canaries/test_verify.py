@@ -137,13 +137,11 @@ async def test_typescript_files_that_tsc_sees(ts, write):
 
 
 async def test_typescript_files_that_tsc_does_not_see(ts, write):
-    unverified = {"nocheck.ts": "// @ts-nocheck\n" + TS_USE, "plain.js": TS_USE, "types.d.ts": ""}
+    skipped = {"nocheck.ts": "// @ts-nocheck\n" + TS_USE, "plain.js": TS_USE, "types.d.ts": ""}
     options = '{"compilerOptions": {"allowJs": true, "skipLibCheck": true, "noEmit": true}}'
-    write({**TYPESCRIPT, **unverified, "tsconfig.json": options})
+    write({**TYPESCRIPT, **skipped, "tsconfig.json": options})
     result = await ts.check(TYPESCRIPT_BREAK)
-    assert (result.broken, result.unverified.keys()) == ({"user.ts"}, unverified.keys())
-    assert "checkJs" in result.unverified["plain.js"]
-    assert "skipLibCheck" in result.unverified["types.d.ts"]
+    assert (result.broken, result.unverified.keys()) == ({"user.ts", "plain.js"}, {"nocheck.ts"})
 
 
 @pytest.mark.parametrize("through", ["built", "source", "references"])

@@ -38,6 +38,7 @@ def test_scripts_and_references_make_projects_and_bases_do_not(configs):
     assert sorted(config.path for config in found.projects) == projects
     spares = ["a/tsconfig.prod.json", "c/tsconfig.json", "tsconfig.json"]
     assert [config.path for config in found.spares] == spares
+    assert [config.path for config in found.unrun] == ["a/tsconfig.prod.json"]
 
 
 def test_patterns_belong_to_the_file_that_has_them(configs):

@@ -1,0 +1,93 @@
+"""Recognises imports of packages that a project declares, and that are not installed here.
+
+The project's CI installs them, so such an import is no error, and nor is what follows from it.
+"""
+
+import os
+import posixpath
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from empryo.genome.base.data_files import read_json, table_at
+from empryo.genome.base.source import decode, encode
+from empryo.lsp_clients.discovery.file_state import ProjectState
+from empryo.lsp_clients.discovery.roots import upwards
+from empryo.lsp_clients.protocol.raw_diagnostic import ERROR, WARNING, Diagnostics, RawDiagnostic
+from empryo.lsp_clients.specs.tables import CheckerFamily
+
+_NODE_PACKAGE = re.compile(r"'((?:@[\w.-]+/)?\w[\w.-]*)(?:/[^']*)?'")
+_GO_PACKAGE = re.compile(r"could not import (\S+)")
+_DEPENDENCIES = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
+_UNTYPED = ("2347", "2571", "2578", "7006", "7019", "7031", "7053", "18046")
+"""The codes of TypeScript's errors about a value that has lost its type."""
+
+
+def excused(family: CheckerFamily, state: ProjectState, diagnostics: Diagnostics) -> Diagnostics:
+    """Return `diagnostics` with warnings for the errors that a missing package explains."""
+    results = dict(diagnostics)
+    for path, items in diagnostics.items():
+        if imports := [item for item in items if _missing_package(family, state, path, item)]:
+            results[path] = [
+                replace(item, severity=WARNING)
+                if item.severity == ERROR and (item in imports or item.code in _UNTYPED)
+                else item
+                for item in items
+            ]
+    return results
+
+
+def newly_needed(
+    family: CheckerFamily,
+    before: ProjectState,
+    after: ProjectState,
+    diagnostics: Diagnostics,
+    touched: Collection[str],
+) -> dict[str, str]:
+    """Return the changed files that begin to use a missing package, each with its name."""
+    old_texts: Sequence[bytes] = ()
+    needed = {}
+    for path in sorted(diagnostics.keys() & touched):
+        for item in diagnostics[path]:
+            if name := _missing_package(family, after, path, item):
+                old_texts = old_texts or [*map(before.read, filter(family.is_source, touched))]
+                imported = re.compile(rb"""["']%b["'/]""" % re.escape(encode(name)))
+                if not any(map(imported.search, old_texts)):
+                    needed[path] = name
+    return needed
+
+
+def _missing_package(
+    family: CheckerFamily, state: ProjectState, path: str, item: RawDiagnostic
+) -> str:
+    """Return the package that `item` fails to import, if it is declared and not installed."""
+    if item.code not in family.unresolved_imports:
+        return ""
+    folders = list(upwards(posixpath.dirname(path)))
+    if family.packages == "node_modules" and (quoted := _NODE_PACKAGE.search(item.message)):
+        name, root = quoted[1], state.snapshot.project.root
+        declared = set[str]().union(*(_node_dependencies(state, folder) for folder in folders))
+        types = "@types/" + name.removeprefix("@").replace("/", "__")
+        for package in declared & {name, types}:
+            if not any(os.path.exists(root / at / "node_modules" / package) for at in folders):
+                return name
+    if family.name == "go" and (quoted := _GO_PACKAGE.match(item.message)):
+        manifests = (state.read(posixpath.join(folder, "go.mod")) for folder in folders)
+        manifest = decode(next(filter(None, manifests), b""))
+        for module in re.findall(r"(?m)^(?:require)?\s+(\S+)\s+v\d\S*\s*(?://.*)?$", manifest):
+            is_replaced = re.search(rf"{re.escape(module)}\s.*=>", manifest)
+            if f"{quoted[1]}/".startswith(f"{module}/") and not is_replaced:
+                return module if "GOPROXY=off" in item.message else ""
+    return ""
+
+
+def _node_dependencies(state: ProjectState, folder: str) -> set[str]:
+    """Return the dependencies of the package in `folder` that come from a registry."""
+    with suppress(ValueError):
+        manifest = read_json(state.read(posixpath.join(folder, "package.json")))
+        tables = (table_at(manifest, key) for key in _DEPENDENCIES)
+        versions = {name: str(version) for table in tables for name, version in table.items()}
+        local = ("workspace:", "file:", "link:")
+        return {name for name, version in versions.items() if not version.startswith(local)}
+    return set()
