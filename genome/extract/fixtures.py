@@ -95,9 +95,10 @@ class Fixtures:
         return by_scope
 
     def _given(self, taker: Definition) -> dict[str, str]:
-        return {name.text: manner for name, manner in self._names_around(taker)}
+        return {name.text: manner for name, manner in self.parametrized(taker)}
 
-    def _names_around(self, taker: Definition) -> Iterator[tuple[Text, str]]:
+    def parametrized(self, taker: Definition) -> Iterator[tuple[Text, str]]:
+        """Yield the names that `parametrize` gives a test, each `direct` or `indirect`."""
         scope = taker.inner if taker not in self._fixtures else None
         while scope:
             yield from self._parametrized.get(scope, ())
@@ -120,7 +121,7 @@ class Fixtures:
                 kind: UseKind = "call" if (start, end) in called else "value"
                 code.uses[self._requests[binding][0]].append((start, end, kind))
         for taker in self._takers.values():
-            for (start, name), _ in self._names_around(taker):
+            for (start, name), _ in self.parametrized(taker):
                 code.use(self._term(taker, name), start, start + len(name.encode()))
         for fixture in self._fixtures:
             if fixture.qualified and "name" not in self._fixtures[fixture].keywords:
