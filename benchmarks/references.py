@@ -10,6 +10,7 @@ from empryo.agent.engine.engine import Engine
 from empryo.genome.edit.server_queries import typed_uses
 from empryo.genome.extract.facts import Symbol
 from empryo.genome.index.genome import Genome
+from empryo.genome.query.references import reference_sites
 from empryo.lsp_clients.checkers.pool import CheckerPool
 
 
@@ -21,8 +22,8 @@ async def by_server(genome: Genome, symbol: Symbol, pool: CheckerPool) -> set[st
 
 
 def by_genome(genome: Genome, symbol: Symbol) -> set[str]:
-    """Likely uses count. Like the server's, only places that spell the symbol's name do."""
-    sites = genome.sites(symbol.path, symbol.qualified)
+    """What `refs` lists, likely uses too. As with the server, a place must spell the name."""
+    sites = reference_sites(genome, symbol)
     name = symbol.name.encode()
     return {
         path for path, site in sites if genome.snapshot.source(path).data[site[0] : site[1]] == name

@@ -27,6 +27,7 @@ from empryo.genome.files.snapshot import Snapshot, read_file
 from empryo.genome.index.genome import Genome, Reference
 from empryo.genome.query import patterns
 from empryo.genome.query.impact import impact_of_target
+from empryo.genome.query.references import references_to
 from empryo.genome.query.repo_map import repo_map
 from empryo.genome.query.targets import locate, locate_entity, show, source_file
 
@@ -106,7 +107,7 @@ class Refs(ReadTool):
 
     def answer(self, genome: Genome, draft: Draft) -> str:
         symbol = locate_entity(genome, self.target)
-        return self.listing(genome, symbol, genome.references(symbol), draft)
+        return self.listing(genome, symbol, references_to(genome, symbol), draft)
 
     def listing(self, genome: Genome, symbol: Symbol, uses: list[Reference], draft: Draft) -> str:
         source = cache(genome.snapshot.source)

@@ -195,7 +195,7 @@ class Variables:
         return bool(
             re.search(rb"(?:\{@link\w*|@jsx\w*)\s+" + word_pattern(name), data)
             or (name in JSX_NAMES and self.jsx_offsets)
-            or (syntax.language.mask and self._is_in_markup(name))
+            or (syntax.has_unread_markup and self._is_in_markup(name))
         )
 
     def is_type(self, use: Use) -> bool:
@@ -221,14 +221,11 @@ class Variables:
         return [n.start_byte for n in nodes if n.parent and n.parent.type.startswith("jsx")]
 
     def _is_in_markup(self, name: str) -> bool:
-        """Return whether a component's markup has the name, even as `my-button` or `$store`."""
+        """Return whether a component's markup has the name, even as `my-button`."""
         dashed = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-?", re.escape(name))
         names = re.finditer(rb"(?i)(?<!\w)%s(?!\w)" % encode(dashed), self._syntax.source.data)
         masked = self._syntax.masked
-        return any(
-            not masked[at.start() : at.end()].strip() or masked[at.start() - 1] == ord("$")
-            for at in names
-        )
+        return any(not masked[at.start() : at.end()].strip() for at in names)
 
 
 def variables_of(syntax: ParsedFile, facts: Facts | None = None) -> Variables:

@@ -9,6 +9,7 @@ from empryo.genome.base.limits import skip_reason
 from empryo.genome.base.source import Source, encode
 from empryo.genome.edit.changeset import Change, ChangeSet
 from empryo.genome.edit.checker import Checkers
+from empryo.genome.edit.markup import fitted_to_markup
 from empryo.genome.edit.undecided import Decisions
 from empryo.genome.extract.extractor import extractor_of
 from empryo.genome.extract.facts import Symbol
@@ -90,7 +91,7 @@ class Transaction:
         self.changes = self.changes.then(changes)
 
     def splice(self, source: Source, edits: Iterable[TextEdit]) -> None:
-        self.put(source.path, spliced(source.data, edits))
+        self.put(source.path, spliced(source.data, fitted_to_markup(source, edits)))
 
 
 def spliced(data: bytes, edits: Iterable[TextEdit]) -> bytes:

@@ -15,6 +15,7 @@ from empryo.genome.extract.fixtures import Fixtures
 from empryo.genome.extract.python_flow import public_names, unpacked
 from empryo.genome.extract.rules.code import Code
 from empryo.genome.extract.rules.interpreter import Interpreter
+from empryo.genome.extract.script_terms import ScriptTerms
 from empryo.genome.extract.terms import DOTTED_NAME, Scope, Scopes, Terms
 from empryo.genome.languages.profile import Import
 from empryo.genome.syntax.tree import Match, ParsedFile, slot
@@ -26,7 +27,9 @@ class Names:
     def __init__(self, syntax: ParsedFile) -> None:
         self.syntax = syntax
         self.scopes = Scopes(syntax)
-        self.terms = Terms(syntax, self.scopes)
+        self.terms = (ScriptTerms if syntax.family.name == "typescript" else Terms)(
+            syntax, self.scopes
+        )
         self.uses: dict[Term, list[Use]] = defaultdict(list)
         self.claimed: set[int] = set()
         """The offsets of names that are accounted for, and so are not plain uses."""
@@ -42,6 +45,8 @@ class Names:
             for imported in syntax.family.read_import(match["import.custom"][0]):
                 self._bind_custom(imported, match["import.custom"][0])
         self.definitions = find_definitions(syntax, self.scopes, self.claimed)
+        if isinstance(self.terms, ScriptTerms):
+            self.definitions += self.terms.component.fields
 
     def bind_all(self) -> Self:
         """Bind the remaining names, which finding the definitions does not need."""
@@ -49,6 +54,8 @@ class Names:
         self._bind_definitions()
         self._bind_locals()
         self._bind_parts()
+        if isinstance(self.terms, ScriptTerms):
+            self.terms.bind_patterns()
         for match in self.syntax.matches("star"):
             source = slot(match, "value")
             self.stars.append(
@@ -103,6 +110,9 @@ class Names:
             self.use(term, alias, "import")
             return self._text(alias), term
         self.claimed.add(alias.start_byte)
+        if name and self._text(name) == "default":
+            self.use(term := ("alias", term, self._text(alias)), alias, "import")
+            return self._text(alias), term
         return self._text(alias), ("alias", term)
 
     def _bind_import(self, match: Match) -> None:
@@ -114,11 +124,12 @@ class Names:
             name = term[1].replace(".", "/").replace(":", "/").rpartition("/")[2]
         elif "name" in match or "alias" in match:
             if "default" in match:
-                term = ("member", term, "default")
-                self.use(("alias", term), match["default"][0], "import")
-            elif "name" in match:
-                term = ("member", term, self._text(match["name"][0]))
-            name, term = self.passed_on(term, match)
+                name = self._text(match["default"][0])
+                term = ("alias", ("member", term, "default"), name)
+                self.use(term, match["default"][0], "import")
+            else:
+                term = ("member", term, self._text(match["name"][0])) if "name" in match else term
+                name, term = self.passed_on(term, match)
         else:
             return
         self._bind_imported(name, term, match["import"][0])
@@ -155,7 +166,7 @@ class Names:
             for overload in definition.overloads:
                 self.claimed.add(overload.name.start_byte)
             if definition.implicit:
-                if "receiver" in definition.match:
+                if "receiver" in definition.match or "field" not in definition.match:
                     continue
                 scope = self.scopes.at(definition.name.start_byte)
             elif (
@@ -213,7 +224,6 @@ class Names:
                 if "unpacked" in match:
                     binding.origins.append(("later", partial(self._unpacked, node)))
                 if role == "parameter":
-                    scope.parameter_types += match.get("type", ())
                     self._bind_implied(scope, node, name, typed="type" in match)
 
     def _unpacked(self, target: Node) -> Term:

@@ -10,6 +10,7 @@ from itertools import takewhile
 
 from tree_sitter import Node
 
+from empryo.genome.extract.inline_types import InlineTypes
 from empryo.genome.extract.terms import Origin, Scope, Scopes
 from empryo.genome.languages.profile import dotted
 from empryo.genome.syntax.nodes import start_of
@@ -88,6 +89,7 @@ def find_definitions(syntax: ParsedFile, scopes: Scopes, taken: set[int]) -> lis
     }
     definitions: list[Definition] = []
     latest: dict[Scope, Definition] = {}
+    inline = InlineTypes()
     for offset, (kind, node, match) in sorted(matches.items(), key=_before_its_members):
         own = scopes.opened_by(node)
         scope = own.parent if own and own.parent else scopes.at(offset)
@@ -106,12 +108,15 @@ def find_definitions(syntax: ParsedFile, scopes: Scopes, taken: set[int]) -> lis
         definition.origins = origins_of(match)
         definitions.append(definition)
         is_local = definition.kind in ("variable", "constant", "type") and scope.kind == "function"
+        if scope.owner is None and scope.node.type == "object_type":
+            inline.name(scope)
         if scope.owner is None or is_local:
             continue
         owner = scope.owner
         if container := "container" in match and match["container"][0]:
             owner = ".".join(filter(None, (owner, dotted(syntax.text(container)))))
         definition.qualified = f"{owner}.{name}" if owner else name
+        inline.named[node], definition.implicit = definition.qualified, scope in inline.scopes
         if inner:
             inner.owner = definition.qualified
             inner.member_of = owner if container and inner.kind == "function" else None

@@ -22,6 +22,8 @@ from empryo.genome.extract.facts import (
     as_symbol,
     roots_in,
 )
+from empryo.genome.extract.script_terms import ScriptTerms
+from empryo.genome.extract.script_uses import bind_implied_names, read_further_uses
 from empryo.genome.extract.terms import Scope
 from empryo.genome.syntax.cache import is_cached, parse
 from empryo.genome.syntax.tree import ParsedFile, per_file
@@ -58,6 +60,9 @@ class Extractor:
     def _extract(self) -> Facts:
         syntax, names = self.syntax, self._names
         names.bind_all()
+        script = self._terms if isinstance(self._terms, ScriptTerms) else None
+        if script:
+            bind_implied_names(names, script)
         for match in syntax.matches("context.inherit"):
             node = match["context.inherit"][0]
             self._bases[self._names.scopes.at(node.start_byte)].append(self._terms.typed(node))
@@ -69,7 +74,14 @@ class Extractor:
         bindings = names.scopes.top.bindings
         top = {name: names.terms.bound(binding) for name, binding in bindings.items()}
         exports = self._exports(top)
+        if script:
+            if (
+                default := script.component.exported(exports.get("default", UNKNOWN))
+            ) is not UNKNOWN:
+                exports["default"] = default
+            read_further_uses(names, script)
         read_uses(names)
+        names.specifiers |= script.modules if script else set()
         rules = names.rules
         names.code.extract = facts_of
         rules.run()
@@ -164,18 +176,15 @@ class Extractor:
 
     def _takes(self, scope: Scope) -> Term:
         if scope.kind == "function":
-            return self._terms.callable(scope.parameter_types)
+            return self._terms.takes(scope)
         return self._terms.either(map(self._terms.typed, self._signatures.get(scope, [])[:8]))
 
     @cached_property
     def _signatures(self) -> dict[Scope | None, list[Node]]:
         """The call signatures of each interface."""
         by_scope = defaultdict(list)
-        for node in dict.fromkeys(
-            match["signature"][0] for match in self.syntax.matches("signature")
-        ):
-            if node.type == "call_signature":
-                by_scope[self._names.scopes.at(node.start_byte).parent].append(node)
+        for node in (match["signature"][0] for match in self.syntax.matches("signature")):
+            by_scope[self._names.scopes.at(node.start_byte).parent].append(node)
         return by_scope
 
     def _extensions(self) -> dict[str, Extension]:

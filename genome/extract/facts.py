@@ -25,6 +25,16 @@ Term = tuple[Any, ...]
 | `("within", qualified, term, n, as_type)` | that type's member `n`, else `term` |
 | `("keyword", term, n)`     | `n` in `term(n=...)`                                  |
 | `("alias", term)`          | `term`, reached under a name that is not its own      |
+| `("alias", term, n)`       | a default export as `n`, which may be its own name    |
+| `("key", term, n)`         | the member `n` of the type `term`, if it has one      |
+| `("shape", qualified)`     | a value with the members that stand under that name   |
+| `("without", term, keys)`  | `term`, but for these members                         |
+| `("keys", term)`, `("keyed", term)` | `keyof term`, and the type that such keys are of |
+| `("record", term)`, `("boxed", term)` | its members, or its `value`, hold `term` |
+| `("giving", term)`         | a function that returns `term`                        |
+| `("exports",)`             | this file as a module                                 |
+| `("templated", term, sure)` | the component of the module `term` that has a template |
+| `("documented", term)`     | `term`, in a comment that needs no import for it      |
 | `("maybe", term)`          | `term`, if the name means anything at all             |
 | `("deriving", term, origins)` | `term`, if its class derives from one of these     |
 | `("call", term)`           | `term(...)`                                           |
@@ -49,6 +59,8 @@ UNKNOWN: Term = ("unknown",)
 LITERAL: Term = ("literal",)
 COMPUTED = "*"
 """Stands in `__all__` for the names that only running the code would give."""
+TEMPLATE = "<template>"
+"""The top-level name of the Angular component whose template has a file of its own."""
 
 UseKind = Literal[
     "call", "value", "type", "import", "inherit", "decorator", "override", "string", "label", "doc"
@@ -251,6 +263,11 @@ class Facts:
             return next((symbol.value for symbol in self.by_name.get(named[1], ())), UNKNOWN)
 
         return origin_of(term, meaning)
+
+    def declares_anew(self, owner: str, name: str) -> bool:
+        """Return whether a type leaves a member out of its base, as by `Omit<Base, "name">`."""
+        bases = (base for symbol in self.by_name.get(owner, ()) for base in symbol.bases)
+        return any(base[0] == "without" and name in base[2].split() for base in bases)
 
     def owners(self) -> Nesting[Symbol | None]:
         """The innermost symbol around each offset."""

@@ -32,6 +32,7 @@ _LONGEST_NAME = 256
 _ON_ONE_TERM = frozenset(
     {"member", "keyword", "alias", "call", "instance", "many", "element", "passed", "parameter"}
     | {"maybe", "deriving", "own", "item", "nth", "entered", "class", "ancestor"}
+    | {"key", "keys", "keyed", "giving", "boxed", "record", "without"}
 )
 _DISPLAYS = words(
     """list set tuple expression_list dictionary list_comprehension set_comprehension
@@ -74,7 +75,6 @@ class Scope:
         """The names that are declared to belong to an enclosing scope."""
         self.outside = range(0)
         """The part of it that the scope around evaluates: a comprehension's first iterable."""
-        self.parameter_types: list[Node] = []
         self.returns: list[Node] = []
 
     def nearest(self, *kinds: str) -> "Scope":
@@ -99,12 +99,28 @@ class Scopes:
         self._by_range = {scope.node.byte_range: scope for scope in own}
         around = [self.top]
         spans = [(start, scope.end, scope) for (start, _), scope in self._by_range.items()]
+        blocks = syntax.markup.blocks
+        if blocks:
+            # A block of markup is parsed as a function that takes its names, up to the final `;`.
+            spans = [
+                (*block.extent, scope)
+                if (block := blocks.get((start, end + 1)))
+                else (start, end, scope)
+                for start, end, scope in sorted(spans, key=outermost_first)
+            ]
+            for _, end, scope in spans:
+                scope.end = end
         spans.sort(key=outermost_first)
         for start, _, scope in spans:
             while around[-1].end <= start and len(around) > 1:
                 around.pop()
             scope.parent = around[-1]
             around.append(scope)
+        for (start, end), block in blocks.items():
+            if own_scope := self._by_range.get((start, end - 1)):
+                spans.append((*block.names, own_scope))
+                # In `item in item.children`, the second name is not the block's.
+                spans += [(*block.source, own_scope.parent or self.top)] if block.source else []
         nesting = Nesting(spans, self.top)
         self.at, self._bounds, self._innermost = nesting.at, nesting.bounds, nesting.items
         patterns = (match["hoist"][0].byte_range for match in syntax.matches("hoist"))
@@ -186,7 +202,7 @@ class Terms:
             (m["whole"][0].byte_range, ("quoted", m)) for m in syntax.matches("quoted")
         )
         self._parts: dict[Span, list[Node]] = defaultdict(list)
-        for form, part in (("same", "inner"), ("signature", "inner"), ("generic", "argument")):
+        for form, part in (("same", "inner"), ("generic", "argument")):
             for match in syntax.matches(form):
                 span = match[form][0].byte_range
                 self._forms[span] = (form, match)
@@ -254,7 +270,7 @@ class Terms:
             return UNKNOWN
         if len(origins) == 1:
             (origin,) = origins
-            return _bounded(self.typed(origin[1]) if origin[0] == "type" else self._origin(origin))
+            return bounded(self.typed(origin[1]) if origin[0] == "type" else self._origin(origin))
         declared = self.either([self.typed(origin[1]) for origin in origins if origin[0] == "type"])
         if declared is not UNKNOWN:
             return declared
@@ -293,7 +309,11 @@ class Terms:
                 term = self.wrap("class", term[1]) if text == "__class__" else term
             elif form == "call":
                 term = self.value(match["callee"][0])
-                term = self.result(match) or (term if term is UNKNOWN else ("call", term))
+                term = (
+                    self.result(match)
+                    or self.call_result(match)
+                    or (term if term is UNKNOWN else ("call", term))
+                )
             else:
                 term = self._rare(span, form, match)
         elif (kind := node.type) in _DISPLAYS and self._is_python:
@@ -310,7 +330,7 @@ class Terms:
             term = UNKNOWN
         self._depth -= 1
         # A short expression cannot hold a long chain, and most are short.
-        term = self._values[span] = term if end - start < _SHORT else _bounded(term)
+        term = self._values[span] = term if end - start < _SHORT else bounded(term)
         return term
 
     def _narrowed(self, name: str, offset: int, term: Term) -> Term:
@@ -334,7 +354,7 @@ class Terms:
         ):
             return LITERAL
         if is_tuple:
-            return _bounded(("tuple", *items))
+            return bounded(("tuple", *items))
         item = UNKNOWN if UNKNOWN in items else self.either(items)
         return ("mapping", UNKNOWN, item) if is_mapping else ("many", item)
 
@@ -374,8 +394,6 @@ class Terms:
         form, match = self._forms.get(span, ("", {}))
         if form == "same":
             return self.either(map(self.typed, self._parts[span][:_MAX_CHOICES]))
-        if form == "signature":
-            return self.callable(self._parts[span])
         if form == "typeof":
             return self.wrap("alias", self.value(match["inner"][0]))
         if form == "quoted":
@@ -393,17 +411,22 @@ class Terms:
         if role == "first":
             return self.typed(arguments[0])
         if role == "tuple" and self._syntax.text(arguments[-1]) != "...":
-            return _bounded(("tuple", *map(self.typed, arguments[:_MAX_CHOICES])))
+            return bounded(("tuple", *map(self.typed, arguments[:_MAX_CHOICES])))
         if role == "mapping":
-            return _bounded(("mapping", self.typed(arguments[0]), self.typed(arguments[-1])))
+            return bounded(("mapping", self.typed(arguments[0]), self.typed(arguments[-1])))
         if role in ("many", "tuple"):
             return self.wrap("many", self.typed(arguments[0]), keep=True)
         if role == "class":
             return self.wrap("alias", self.value(arguments[0]))
         return LITERAL if role else self.wrap("instance", self.value(match["base"][0]))
 
-    def callable(self, parameter_types: Sequence[Node]) -> Term:
-        return _bounded(("callable", *map(self.typed, parameter_types[:_MAX_CHOICES])))
+    def takes(self, function: Scope) -> Term:
+        """Return the term for how a function can be called, where callbacks are typed by that."""
+        return UNKNOWN
+
+    def call_result(self, match: Match) -> Term | None:
+        """Return the value of a call that the language or its libraries define."""
+        return None
 
     def from_context(self, callback: Match, position: int) -> Term:
         """Return the term for a parameter of a function that is passed, assigned or returned."""
@@ -455,12 +478,12 @@ class Terms:
     def either(self, terms: Iterable[Term]) -> Term:
         choices = [term for term in dict.fromkeys(terms) if term is not UNKNOWN][:_MAX_CHOICES]
         if len(choices) < 2:
-            return _bounded(choices[0]) if choices else UNKNOWN
-        either = _bounded(("either", *choices))
-        return _bounded(choices[0]) if either is UNKNOWN else either
+            return bounded(choices[0]) if choices else UNKNOWN
+        either = bounded(("either", *choices))
+        return bounded(choices[0]) if either is UNKNOWN else either
 
 
-def _bounded(term: Term) -> Term:
+def bounded(term: Term) -> Term:
     return term if len(term) == 1 or _size(term) <= _MAX_SIZE else UNKNOWN
 
 

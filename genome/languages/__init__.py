@@ -97,6 +97,13 @@ def language_of(path: str) -> Language | None:
     return language_named(name) if name else None
 
 
+def template_of(path: str) -> Language | None:
+    """Return the language that reads the expressions in a file, if it is an Angular template."""
+    return (
+        import_module(f"{__name__}.typescript").ANGULAR_TEMPLATE if path.endswith(".html") else None
+    )
+
+
 def document_of(path: str) -> Language | None:
     name = _DOCUMENT_NAMES.get(suffix_of(path))
     return language_named(name) if name else None

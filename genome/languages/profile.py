@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from empryo.genome.base.source import decode
+from empryo.genome.languages.markup.model import NO_MARKUP, Markup
 
 if TYPE_CHECKING:
     from tree_sitter import Node as Node
@@ -84,6 +85,8 @@ class Family:
     """A generic type's name, and how its values relate to its arguments."""
     typed_callbacks: bool = False
     """A function written in place takes its parameters' types from where it goes."""
+    shares_references: bool = False
+    """A member's references include those of what it overrides, and of the other overrides."""
     builtin_members: frozenset[str] = frozenset()
     """Member names that are too common on built-in types to guess from."""
 
@@ -223,6 +226,10 @@ class Language:
     """Blanks out what the grammar should not see, keeping every offset and line."""
     dialect: Callable[[bytes], Language | None] = lambda data: None
     """Another language that a file with this suffix turns out to be written in."""
+    markup: Callable[[bytes], Markup] = lambda data: NO_MARKUP
+    """Finds the code that is outside what the grammar sees, or inside its strings."""
+    markup_language: Language | None = None
+    """The language of that code, if it is another."""
 
 
 def framed(containers: str, opening: str = "", closing: str = "") -> dict[str, Frame]:

@@ -12,7 +12,8 @@ class Referrer(NamedTuple):
     paths: re.Pattern[str]
     family: str
     reader: str
-    """The `module:function` in `extract.rules.sets` that is given the file as a `Document`."""
+    """The `module:function` that is given the file as a `Document`. A module with no dots in its
+    name is in `extract.rules.sets`."""
 
 
 _UNOPENED = re.compile(
@@ -32,6 +33,9 @@ REFERRERS: tuple[Referrer, ...] = (
     Referrer(re.compile(rf"{_NO_HISTORY}\.(rst|md)$"), "python", "documents:read_markup"),
     Referrer(re.compile(rf"{_NO_HISTORY}\.(rst|md|txt)$"), "python", "documents:read_doctests"),
     Referrer(re.compile(r"\.ipynb$"), "python", "documents:read_notebook"),
+    Referrer(
+        re.compile(r"\.html$"), "typescript", "empryo.genome.extract.angular_template:read_template"
+    ),
 )
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from empryo.genome.base.source import decode
-from empryo.genome.languages.masks import scripts_only
+from empryo.genome.languages.markup import angular, svelte, vue
+from empryo.genome.languages.masks import blank, scripts_only
 from empryo.genome.languages.profile import Family, Imported, Language, framed, is_script, words
 
 GLOBAL = "<global>"
@@ -88,6 +89,7 @@ FAMILY = Family(
     selves={"this": "instance", "super": "super"},
     modules="typescript:Modules",
     typed_callbacks=True,
+    shares_references=True,
     exports_everything=False,
     wrappers=words(
         "export_statement lexical_declaration variable_declaration ambient_declaration "
@@ -141,8 +143,11 @@ FAMILY = Family(
     checker_files=r"eslint\.config\.[^/]*|\.eslintrc[^/]*",
 )
 
-LANGUAGE = Language("typescript", "typescript", ("ecmascript", "typescript"), FAMILY)
+LANGUAGE = Language(
+    "typescript", "typescript", ("ecmascript", "typescript"), FAMILY, markup=angular.read_inline
+)
 TSX = Language("tsx", "tsx", ("ecmascript", "typescript", "jsx"), FAMILY)
 JAVASCRIPT = Language("javascript", "javascript", ("ecmascript", "javascript", "jsx"), FAMILY)
-VUE = replace(LANGUAGE, name="vue", mask=scripts_only)
-SVELTE = replace(LANGUAGE, name="svelte", mask=scripts_only)
+VUE = replace(LANGUAGE, name="vue", mask=scripts_only, markup=vue.read)
+SVELTE = replace(LANGUAGE, name="svelte", mask=scripts_only, markup=svelte.read)
+ANGULAR_TEMPLATE = replace(LANGUAGE, mask=blank, markup=angular.read)

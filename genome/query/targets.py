@@ -14,6 +14,7 @@ from empryo.genome.languages import document_of, language_of
 
 _LINE = re.compile(r"(?P<path>.+):(?P<line>[0-9]{1,9})", re.DOTALL)
 _ORDINAL = re.compile(r"@[0-9]+$")
+_INLINE_TYPE = re.compile(r"\{[0-9]+\}\.")
 _FORMS = "Write a target as path::Class.method, path:line, or a name."
 
 
@@ -140,14 +141,20 @@ def _matches(genome: Genome, target: str) -> list[Symbol]:
 
 
 def _named(name: str, symbols: tuple[Symbol, ...], *, whole: bool) -> list[Symbol]:
-    name_of = attrgetter("address" if _ORDINAL.search(name) else "qualified")
+    spelling = attrgetter("address" if _ORDINAL.search(name) else "qualified")
+
+    def name_of(symbol: Symbol) -> str:
+        """Leave out the number of an inline type, as in `tag.{1}.label`, unless it is given."""
+        spelled: str = spelling(symbol)
+        return spelled if "{" in name or not symbol.implicit else _INLINE_TYPE.sub("", spelled)
+
     if whole:
         return [symbol for symbol in symbols if name_of(symbol) == name]
     return [symbol for symbol in symbols if f".{name_of(symbol)}".endswith(f".{name}")]
 
 
 def _by_name(genome: Genome, name: str) -> list[Symbol]:
-    ending = _ORDINAL.sub("", name) + "\n"
+    ending = _ORDINAL.sub("", name).rpartition(".")[2] + "\n"
     files = (path for path in genome.files if ending in genome.entries[path].defines)
     matches = [
         symbol for path in files for symbol in _named(name, genome.symbols(path), whole=False)

@@ -5,7 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from empryo.genome.base.intervals import Nesting
-from empryo.genome.extract.facts import CALLABLE_KINDS, TYPE_KINDS, Links, Manner, Term, Use
+from empryo.genome.extract.facts import (
+    CALLABLE_KINDS,
+    TEMPLATE,
+    TYPE_KINDS,
+    Links,
+    Manner,
+    Term,
+    Use,
+)
 from empryo.genome.languages import family_of, language_of
 from empryo.genome.resolve.fixtures import FIXTURE_ROLES, Fixtures
 from empryo.genome.resolve.lookup import Classes, Lookup
@@ -22,7 +30,12 @@ from empryo.genome.resolve.values import (
 )
 
 _VARIABLE_KINDS = frozenset({"variable", "constant", "field", "property", "type"})
-_OPAQUE = frozenset({"foreign", "missing", "many", "callable"})
+_OPAQUE = frozenset({"foreign", "missing", "many", "callable", "giving", "keys"})
+_GIVE_AN_ITEM = frozenset({"get", "at", "find", "findLast", "pop", "shift"})
+_GIVE_ITEMS = frozenset(
+    {"values", "filter", "slice", "splice", "concat", "sort", "toSorted", "reverse"}
+)
+"""The methods of JavaScript's collections."""
 _MAX_STEPS = 80
 
 
@@ -59,7 +72,7 @@ class Evaluator:
             self.memo.cutoffs += 1
             return ()
         self._depth += 1
-        if form == "member":
+        if form in ("member", "key"):
             held = receivers.get(term[1]) if receivers else None
             if held is None:
                 held = self.contents(self.evaluate(path, term[1], receivers))
@@ -93,7 +106,7 @@ class Evaluator:
         elif form == "path":
             module = self.memo.genome.roots(path).get(f"{term[1]}:{term[2]}")
             yield ("module", module, "") if module else FOREIGN
-        elif form == "maybe":
+        elif form in ("maybe", "documented"):
             yield from self.evaluate(path, term[1], receivers)
         elif form == "deriving":
             for value in self.contents(self.evaluate(path, term[1], receivers)):
@@ -104,7 +117,11 @@ class Evaluator:
                 yield from self.evaluate(path, choice, receivers)
         elif form == "alias":
             for value in self.evaluate(path, term[1]):
-                yield ("alias", *value[1:]) if value[0] == "symbol" else value
+                if value[0] == "alias" and term[2:] == value[2:]:
+                    yield ("symbol", *value[1:])
+                else:
+                    is_renamed = value[0] == "symbol" and term[2:] != value[2:]
+                    yield ("alias", *value[1:]) if is_renamed else value
         elif form == "callable":
             yield ("callable", (path, term[1:]), "")
         elif form in ("passed", "parameter"):
@@ -113,10 +130,27 @@ class Evaluator:
                     parameters if form == "passed" else parameters[term[2] : term[2] + 1]
                 ):
                     yield from self.evaluate(file, parameter)
-        elif form == "many":
-            yield ("many", self.evaluate(path, term[1]), "")
+        elif form in ("many", "record", "boxed", "keys", "without"):
+            yield (form, self.evaluate(path, term[1]), term[2] if form == "without" else "")
+        elif form == "giving":
+            yield ("giving", (path, term[1]), "")
+        elif form == "shape":
+            yield ("instance", path, term[1])
+        elif form == "exports":
+            yield ("module", path, "")
+        elif form == "keyed":
+            for value in self.contents(self.evaluate(path, term[1], receivers)):
+                yield from value[1] if value[0] == "keys" else ()
+        elif form == "templated":
+            modules = [value[1] for value in self.evaluate(path, term[1]) if value[0] == "module"]
+            found = [value for module in modules for value in self.lookup.name(module, TEMPLATE)]
+            yield from [value for value in found if value is not MISSING] or [FOREIGN] * (
+                not term[2]
+            )
         else:
             values = self.evaluate(path, term[1], receivers)
+            if form == "call" and term[1][0] == "member" and FOREIGN in values:
+                yield from self._from_collection(path, term[1], receivers)
             # Where a field and a method share a name, a call means the method.
             methods = form == "call" and [v for v in values if "method" in self.memo.kinds(v)]
             for value in methods or self.contents(values):
@@ -146,6 +180,17 @@ class Evaluator:
             return (receiver,)
         return tuple(v for each in methods for v in self.memo.cached(self._returned, *each[1:]))
 
+    def _from_collection(
+        self, path: str, method: Term, receivers: dict[Term, Values] | None
+    ) -> Iterator[Value]:
+        """Yield what a call such as `carts.get(id)` or `carts.filter(test)` gives."""
+        is_known = method[2] in _GIVE_AN_ITEM or method[2] in _GIVE_ITEMS
+        if is_known and (language := language_of(path)) and language.family.typed_callbacks:
+            for value in self.contents(self.evaluate(path, method[1], receivers)):
+                for held in self.contents(value[1]) if value[0] == "boxed" else (value,):
+                    if held[0] == "many":
+                        yield from held[1] if method[2] in _GIVE_AN_ITEM else (held,)
+
     def _signatures(self, values: Values) -> Iterator[tuple[str, tuple[Term, ...]]]:
         """Yield a file and the terms of its parameters, for each way to call `values`."""
         for value in self.contents(values):
@@ -154,9 +199,12 @@ class Evaluator:
             elif value[0] == "many":
                 yield from self._signatures(value[1])
             elif value[0] in ("alias", "instance"):
-                yield from (
-                    signature[1] for signature in self.memo.cached(self._parameters, *value[1:])
-                )
+                signatures = self.memo.cached(self._parameters, *value[1:])
+                if value[0] == "alias" and "class" in self.memo.kinds(value):
+                    yield from self._signatures(self.constructors(value))
+                yield from (signature[1] for signature in signatures if signature[0] == "callable")
+            elif value[0] == "super":
+                yield from self._signatures(self._member((value,), "constructor"))
 
     def _parameters(self, path: str, qualified: str) -> Iterator[Value]:
         facts = self.memo.facts(path)
@@ -167,13 +215,19 @@ class Evaluator:
         """Evaluate a term that calls, instantiates, indexes or passes a keyword to `value`."""
         form, kinds = term[0], self.memo.kinds(value)
         if form == "element":
-            yield from value[1] if value[0] == "many" else self._python.elements(value)
+            for held in self.contents(value[1]) if value[0] == "boxed" else ():
+                yield from self._apply(term, held)
+            yield from value[1] if value[0] in ("many", "record") else self._python.elements(value)
         elif form in FORMS:
             yield from self._python.apply(term, value)
         elif form == "call" and value[0] == "method":
             yield from value[1]
+        elif form == "call" and value[0] == "giving":
+            yield from self.evaluate(*value[1])
         elif form == "call" and value[0] == "instance":
             yield from self._called(value, "__call__")
+            for signature in self.memo.cached(self._parameters, *value[1:]):
+                yield from self._apply(term, signature)
         elif form == "keyword":
             # A class without a constructor of its own takes its fields as keywords.
             is_type = kinds & TYPE_KINDS or value[0] == "instance"
@@ -258,9 +312,40 @@ class Evaluator:
                 members += (container_member(value, name),)
             elif form in _OPAQUE:
                 members += (FOREIGN,)
+            elif form == "record" or (form == "boxed" and name == "value"):
+                members += tuple(item for item in self.contents(value[1]) if item[0] not in NAMED)
+            elif form in ("boxed", "without"):
+                members += () if name in value[2].split() else self._inner_member(value[1], name)
             elif form not in NAMED or self.memo.kinds(value).isdisjoint(CALLABLE_KINDS):
-                members += self.classes.member(value, name)
+                found = self.classes.member(value, name)
+                members += self._beyond_classes(value, name) if found[0] is MISSING else found
         return members if len(members) < 2 else tuple(dict.fromkeys(members))[:MAX_VALUES]
+
+    def _inner_member(self, values: Values, name: str) -> Values:
+        """Return a member of what a value wraps, which may lead back to that value."""
+        if self._depth > _MAX_STEPS:
+            self.memo.cutoffs += 1
+            return ()
+        self._depth += _MAX_STEPS // 8
+        members = self.member(values, name)
+        self._depth -= _MAX_STEPS // 8
+        return members
+
+    def _beyond_classes(self, value: Value, name: str) -> Values:
+        """Look for a member that a lineage lacks in the rest of its aliases, as in `A & {...}`.
+
+        Only a class or an interface is known to have no more members than it shows.
+        """
+        if not family_of(value[1]).typed_callbacks:
+            return (MISSING,)
+        members: Values = ()
+        is_closed = True
+        for _, path, qualified in self.classes.lineage(*value[1:]):
+            kinds = self.memo.kinds(("symbol", path, qualified))
+            is_closed &= bool(kinds) and "type" not in kinds and qualified != "default"
+            if "type" in kinds and (path, qualified) != value[1:]:
+                members += self._inner_member(self.memo.cached(self._held, path, qualified), name)
+        return members or (MISSING,) * is_closed
 
 
 def link(evaluator: Evaluator, path: str) -> tuple[Links, set[str]]:
@@ -316,6 +401,8 @@ def link(evaluator: Evaluator, path: str) -> tuple[Links, set[str]]:
                 names = facts.member_names[parent]
                 overridden[parent] = evaluator.classes.overridden(path, parent, names)
             for value in overridden[parent].get(name, ()):
+                if facts.declares_anew(parent, name):
+                    break
                 start = symbol.name_starts[0]
                 add(value, [(start, start + len(name.encode()), "override")], "named")
 

@@ -120,6 +120,7 @@ class Classes:
                     base for symbol in facts.by_name.get(qualified, ()) for base in symbol.bases
                 ]
                 terms += facts.extends[qualified][1] if qualified in facts.extends else ()
+                terms = [term[1] if term[0] == "without" else term for term in terms]
                 bases += [
                     value for term in terms for value in self._evaluate(path, term) or (FOREIGN,)
                 ]

@@ -7,8 +7,8 @@ Value = tuple[str, Any, str]
 
 `symbol` is a definition under its own name, `alias` one under another name, and `fixture` one
 whose result a test runner passes (`named fixture`: under another name). `instance` and `super` are
-values of a class, and `module` is a file or folder. `many`, `callable` and Python's containers hold
-their parts in place of a path.
+values of a class, and `module` is a file or folder. The other forms, such as `many` and `callable`,
+hold their parts in place of a path.
 """
 Values = tuple[Value, ...]
 """All that a term may be. It is empty if nothing is known."""

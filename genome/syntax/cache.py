@@ -10,7 +10,8 @@ from dataclasses import replace
 from functools import cache
 
 from empryo.genome.base.source import Source
-from empryo.genome.languages import language_of
+from empryo.genome.languages import language_of, template_of
+from empryo.genome.languages.markup.model import NO_MARKUP
 from empryo.genome.languages.masks import frontmatter_only, scripts_only
 from empryo.genome.languages.profile import Frame, Language
 from empryo.genome.syntax.tree import ParsedFile
@@ -35,7 +36,7 @@ def parse(source: Source, language: Language | None = None, *, keep: bool = True
     Without `keep`, the cache is bypassed.
     """
     global _size
-    language = language or language_of(source.path)
+    language = language or language_of(source.path) or template_of(source.path)
     assert language
     if not keep:
         return ParsedFile(source, language)
@@ -72,7 +73,7 @@ def parse_fragment(code: bytes, language: Language, frame: Frame = NO_FRAME) -> 
 def _without_markup(language: Language) -> Language:
     """Return the language for a fragment of a component, which has no `<script>` around it."""
     return (
-        replace(language, mask=None)
+        replace(language, mask=None, markup=lambda data: NO_MARKUP)
         if language.mask in (scripts_only, frontmatter_only)
         else language
     )

@@ -16,6 +16,7 @@ from tree_sitter import Node, Tree
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.limits import has_too_many_indents
 from empryo.genome.base.source import Source, decode
+from empryo.genome.languages.markup.model import Markup
 from empryo.genome.languages.profile import Language
 from empryo.genome.languages.syntax_table import SyntaxTable, dialect_of, syntax_tables
 from empryo.genome.syntax.nodes import NodeNavigator
@@ -101,6 +102,25 @@ class ParsedFile:
     def root(self) -> Node:
         return self._tree().root_node
 
+    @cached_property
+    def markup(self) -> Markup:
+        """The code in a component's markup. It is not under `root`, but queries find it."""
+        return self.language.markup(self.source.data)
+
+    @cached_property
+    def _markup_roots(self) -> list[Node]:
+        grammar = _grammar((self.language.markup_language or self.language).grammar)
+        return [tree_sitter.Parser(grammar).parse(text).root_node for text in self.markup.layers()]
+
+    @property
+    def has_unread_markup(self) -> bool:
+        """Whether the markup may hold uses that were not found."""
+        return self.markup.is_unread or any(root.has_error for root in self._markup_roots)
+
+    def _root_at(self, start: int, end: int) -> Node:
+        placed = self.markup.holding(start, end) if self.markup.fragments else None
+        return self._markup_roots[placed[1]] if placed else self.root
+
     def _tree(self) -> tree_sitter.Tree:
         # A copy shares its memory with the original, but their nodes compare unequal.
         twin = self._twin
@@ -116,9 +136,9 @@ class ParsedFile:
 
     def is_too_deep(self) -> bool:
         """Return whether queries would take too long on deep nesting, or on a very wide error."""
-        if self.root.descendant_count <= _MAX_DEPTH:
+        level, effort = [self.root, *self._markup_roots], 0
+        if all(root.descendant_count <= _MAX_DEPTH for root in level):
             return False
-        level, effort = [self.root], 0
         for left in range(_MAX_DEPTH, 0, -1):
             # Brackets that never close are side by side in one error.
             effort += sum(
@@ -137,11 +157,8 @@ class ParsedFile:
 
     @cached_property
     def _by_pattern(self) -> list[list[Match]]:
-        grouped: dict[int, list[Match]] = defaultdict(list)
-        query = _query(self.language.grammar, self.language.queries)
-        for pattern, match in tree_sitter.QueryCursor(query).matches(self.root):
-            grouped[pattern].append(match)
-        return [grouped[pattern] for pattern in sorted(grouped)]
+        in_markup = self.language.markup_language or self.language
+        return _matches(self.language, [self.root]) + _matches(in_markup, self._markup_roots)
 
     @cached_property
     def _by_capture(self) -> dict[str, list[Match]]:
@@ -175,7 +192,8 @@ class ParsedFile:
 
     def node_at(self, start: int, end: int) -> Node:
         """Return the smallest node that covers a range."""
-        return self.root.descendant_for_byte_range(start, end) or self.root
+        root = self._root_at(start, end)
+        return root.descendant_for_byte_range(start, end) or root
 
     def nodes_at(self, pattern: bytes) -> Iterator[Node]:
         """Yield the smallest node around each match of a regular expression.
@@ -188,7 +206,8 @@ class ParsedFile:
 
     def top_statement(self, offset: int) -> Node:
         """Return the top-level statement that holds an offset."""
-        statement = self.root.child_with_descendant(self.node_at(offset, offset + 1))
+        root = self._root_at(offset, offset + 1)
+        statement = root.child_with_descendant(self.node_at(offset, offset + 1))
         assert statement
         return statement
 
@@ -297,6 +316,16 @@ class ParsedFile:
 def per_file(compute: Callable[[ParsedFile], T]) -> Callable[[ParsedFile], T]:
     """Make a function of a parsed file run once per file. The result lives as long as the file."""
     return wraps(compute)(lambda syntax: syntax.derived(compute, lambda: compute(syntax)))
+
+
+def _matches(language: Language, roots: list[Node]) -> list[list[Match]]:
+    """Return the matches of each pattern of a language's queries."""
+    grouped: dict[int, list[Match]] = defaultdict(list)
+    for root in roots:
+        query = _query(language.grammar, language.queries)
+        for pattern, match in tree_sitter.QueryCursor(query).matches(root):
+            grouped[pattern].append(match)
+    return [grouped[pattern] for pattern in sorted(grouped)]
 
 
 def _errors(root: Node) -> list[Node]:

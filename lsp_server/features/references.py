@@ -4,6 +4,7 @@ import asyncio
 
 from lsprotocol import types
 
+from empryo.genome.query.references import reference_sites
 from empryo.lsp_server.features.locations import Locations, name_span
 from empryo.lsp_server.session.workspaces import Workspaces
 
@@ -20,13 +21,7 @@ async def references(
         genome, symbol = document.genome, hit.symbol
         overloads = range(len(symbol.name_starts)) if params.context.include_declaration else ()
         spans = [(symbol.path, *name_span(symbol, overload)) for overload in overloads]
-        # Sites have the offsets, but cover every symbol of that name in the file.
-        uses = {use[:3] for use in genome.references(symbol)}
-        spans += (
-            (path, start, end)
-            for path, (start, end, line, kind, _, _) in genome.sites(symbol.path, symbol.qualified)
-            if (path, line, kind) in uses
-        )
+        spans += ((path, *site[:2]) for path, site in reference_sites(genome, symbol))
         locations = Locations(workspace, genome)
         return [locations.location(*span) for span in dict.fromkeys(spans)]
 

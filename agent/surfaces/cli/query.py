@@ -9,6 +9,7 @@ from empryo.agent.surfaces.verdict import BLAST_RADII
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.plurals import counted, listed
 from empryo.genome.query import targets
+from empryo.genome.query.references import references_to
 
 _MAX_LISTED = 8
 
@@ -87,7 +88,7 @@ def refs(invocation: Invocation, target: str, exact: bool) -> None:
     if exact:
         references = run_and_close(engine, lambda: engine.editing.exact_references(genome, symbol))
     else:
-        references = genome.references(symbol)
+        references = references_to(genome, symbol)
     if invocation.json:
         print_json({"symbol": symbol.to_json(), "refs": [use.to_json() for use in references]})
         return

@@ -23,6 +23,7 @@ from empryo.genome.edit.identifiers import missing_part
 from empryo.genome.edit.operation import Needs
 from empryo.genome.edit.ops.base import SlotOperation
 from empryo.genome.edit.refactor.change_signature import NewParameter, change_parameters
+from empryo.genome.edit.rename.props import destructured, rename_prop
 from empryo.genome.edit.text.indentation import with_line_ends
 from empryo.genome.edit.text.separated_list import SeparatedList
 from empryo.genome.edit.transaction import Transaction
@@ -113,6 +114,13 @@ class RenameParameter(_WithCalls):
     op = "rename_parameter"
     name: str
     to: str = Field(description="The new name.")
+
+    async def run(self, transaction: Transaction) -> None:
+        symbol = await asyncio.to_thread(lambda: locate(transaction.genome, self.target))
+        if key := destructured(transaction, symbol, self.name):
+            await rename_prop(transaction, symbol, key, self.to)
+        else:
+            await super().run(transaction)
 
     def plan(self, editor: DefinitionEditor, old: Sequence[Parameter]) -> Sequence[NewParameter]:
         renamed = _named(self.target, old, self.name)

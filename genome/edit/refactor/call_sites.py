@@ -20,7 +20,7 @@ from empryo.genome.edit.server_queries import typed_uses
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol
 from empryo.genome.index.genome import Genome
-from empryo.genome.languages import family_of
+from empryo.genome.languages import family_of, template_of
 from empryo.genome.languages.profile import words
 from empryo.genome.syntax.cache import parse
 from empryo.genome.syntax.nodes import CLASSES, ancestors, enclosing, has_token, walk
@@ -111,11 +111,13 @@ class CallSites:
 
     def _read_uses(self) -> None:
         genome = self._genome
+        is_script = self.target.file.family.name == "typescript"
         places: dict[Location, tuple[Signature, str]] = {}
         if not is_constructor(self.symbol):
             places = dict.fromkeys(self._typed, (self.target, "value"))
         for key in sorted(self.group):
-            for path, (start, _, _, kind, _, manner) in genome.code_sites(*key):
+            in_templates = (use for use in genome.sites(*key) if is_script and template_of(use[0]))
+            for path, (start, _, _, kind, _, manner) in (*genome.code_sites(*key), *in_templates):
                 if manner != "likely":
                     places[path, start] = self._main.get(key, self.target), kind
         declared = {

@@ -1,18 +1,17 @@
 """Find the places that name a symbol or a path, and that the genome does not index.
 
-Export lists, JSDoc and `TypedDict` keys are true references. The others are mentions, which a
+Export lists and `TypedDict` keys are true references. The others are mentions, which a
 rename, a move or a deletion leaves behind in text.
 """
 
 import re
 from collections.abc import Collection, Iterator
-from functools import partial
 from itertools import islice
 from posixpath import splitext
 
 from tree_sitter import Node
 
-from empryo.genome.base.source import Source, decode, encode
+from empryo.genome.base.source import Source, encode
 from empryo.genome.edit.changeset import ChangeSet, Doubt, Mention, Renamed, Vacated
 from empryo.genome.edit.imports.specifiers import module_name
 from empryo.genome.edit.rename.occurrences import (
@@ -26,27 +25,18 @@ from empryo.genome.edit.rename.occurrences import (
 )
 from empryo.genome.edit.rename.places import Place
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols
+from empryo.genome.edit.rename.structural import StructuralTypes
 from empryo.genome.edit.rename.suspects import Suspects, linked_starts
 from empryo.genome.edit.rename.typed_keys import TypedKeys
-from empryo.genome.extract.bindings import Names
 from empryo.genome.extract.facts import Key
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import families_in, family_of
 from empryo.genome.resolve.evaluate import Evaluator
-from empryo.genome.resolve.values import Values
 from empryo.genome.syntax.cache import parse
 from empryo.genome.syntax.nodes import is_comment
 
 MAX_MENTIONS = 200
 _HOLD_LISTS = ("variable", "field", "module")
-_JSDOC_TYPE = re.compile(
-    rb"@\w+\s*\{(?P<type>(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}|\{@link\w*\s+(?P<link>[\w$.]+)"
-)
-_JSDOC_IMPORT = re.compile(rb"""@import\s*\{([^{}]*)\}\s*from\s*["']([^"']+)["']""")
-_TYPE_NAME = re.compile(
-    rb"""(?:import\(["'](?P<module>[^"']+)["']\)\.)?(?P<dotted>(?<![\w$])[\w$]+(?:\.[\w$]+)*+)(?!\??:)"""
-    rb"""|"[^"]*"|'[^']*'"""
-)
 
 
 def find_mentions(genome: Genome, renamed: Renamed) -> list[Mention]:
@@ -158,15 +148,14 @@ def extra_references(
     has_keys = family.name == "python" and genome.named(path, qualified)[0].kind == "field"
     yield from _listed_fields(genome, group, word) if has_keys else ()
     keys = TypedKeys(genome, evaluator, group) if has_keys else None
-    if not (family.name == "typescript" or (keys and keys.applies)):
+    if family.name == "typescript" and "." in qualified:
+        yield from StructuralTypes(genome, evaluator).literal_keys(group, name)
+    if not (keys and keys.applies):
         return
     for file in (path for path in genome.files if family_of(path) is family):
         source = genome.snapshot.source(file)
-        if keys and word in source.data:
+        if word in source.data:
             yield from ((file, start) for start in keys.within(source, word))
-        elif word in source.data and b"/**" in source.data:
-            for start, targets in _jsdoc_names(genome, evaluator, source, word):
-                yield from [(file, start)] if targets & group else ()
 
 
 def _echoes(genome: Genome, group: set[Key], name: str) -> Iterator[tuple[str, int]]:
@@ -196,44 +185,3 @@ def _listed_fields(genome: Genome, group: set[Key], word: bytes) -> Iterator[tup
         for symbol in genome.named(path, f"{owner}.__slots__"):
             matches = quoted.finditer(data, symbol.name_starts[0], symbol.end)
             yield from ((path, entry.start()) for entry in matches)
-
-
-def _jsdoc_names(
-    genome: Genome, evaluator: Evaluator, source: Source, word: bytes
-) -> Iterator[tuple[int, set[Key]]]:
-    """Yield each offset of `word` in a JSDoc type or link, with what it means there."""
-    syntax, path = parse(source), source.path
-    is_doc = partial(source.data.startswith, b"/**")
-    spans = [node.byte_range for at, node in syntax.comments.items() if is_doc(at)]
-    spans = [span for span in spans if word in source.data[span[0] : span[1]]]
-    if not spans:
-        return
-    names = Names(syntax).bind_all()
-
-    def targets(values: Values) -> set[Key]:
-        return {value[1:] for value in values if value[0] == "symbol"}
-
-    def module(specifier: bytes) -> Values:
-        target = genome.modules(path).locate(path, decode(specifier))
-        return (("module", target, ""),) if target else ()
-
-    imported: dict[bytes, Values] = {}
-    for match in (match for span in spans for match in _JSDOC_IMPORT.finditer(source.data, *span)):
-        for item in re.finditer(rb"([\w$]+)(\s+as\s+[\w$]+)?", match[1]):
-            taken = evaluator.member(module(match[2]), decode(item[1]))
-            imported |= {} if item[2] else {item[1]: taken}
-            yield match.start(1) + item.start(), targets(taken)
-    for tag in (match for span in spans for match in _JSDOC_TYPE.finditer(source.data, *span)):
-        for match in _TYPE_NAME.finditer(source.data, *tag.span(tag.lastgroup or 0)):
-            if not match["dotted"] or tag[0].startswith(b"@import"):
-                continue
-            start = match.start("dotted")
-            values = module(match["module"]) if match["module"] else None
-            for part in match["dotted"].split(b"."):
-                if values is None:
-                    term = names.terms.name(decode(part), start)[0]
-                    values = imported.get(part) or evaluator.evaluate(path, term)
-                else:
-                    values = evaluator.member(values, decode(part))
-                yield start, targets(values)
-                start += len(part) + 1

@@ -74,6 +74,9 @@ def occurrences(source: Source, word: re.Pattern[bytes]) -> Iterator[tuple[int, 
     syntax = parse(source) if language else None
     for match in word.finditer(source.data):
         node = None
-        if syntax and syntax.masked.startswith(match[0], match.start()):
+        if syntax and (
+            syntax.masked.startswith(match[0], match.start())
+            or syntax.markup.holding(*match.span())
+        ):
             node = syntax.node_at(*match.span())
         yield match.start(), node if node and (not node.child_count or is_text_node(node)) else None

@@ -7,6 +7,7 @@ from functools import cache
 
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.source import encode
+from empryo.genome.edit.rename.structural import StructuralTypes
 from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol, Term, Use
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import Family, family_of, language_of
@@ -40,6 +41,7 @@ class RelatedSymbols:
         self._genome = genome
         self.evaluator = Evaluator(genome)
         self._terms_by_name = cache(self._index_terms)
+        self._structural = StructuralTypes(genome, self.evaluator)
         self._is_structural = cache(self._is_structural_interface)
 
     def members_named(self, symbol: Symbol, name: str = "") -> set[Key]:
@@ -87,7 +89,19 @@ class RelatedSymbols:
     def namesakes(self, members: set[Key], name: str) -> set[Key]:
         """Return the members called `name` in classes that share a subclass with `members`."""
         keys = {(path, f"{owner}.{name}") for _, path, owner in self.ancestors(members) if path}
-        return {key for key in keys if self._genome.named(*key)}
+        origins = {self._declared_anew_in(member) for member in members}
+        keys = {key for key in keys if self._genome.named(*key)}
+        is_renaming = any(not member[1].endswith(f".{name}") for member in members)
+        return {key for key in keys if is_renaming or self._declared_anew_in(key) in origins}
+
+    def _declared_anew_in(self, member: Key) -> Value | None:
+        """Return the nearest of a member's types that omits its base's member of that name."""
+        owner, _, name = member[1].rpartition(".")
+        for ancestor in self.evaluator.classes.lineage(member[0], owner):
+            facts = self._genome.facts(ancestor[1])
+            if facts and facts.declares_anew(ancestor[2], name):
+                return ancestor
+        return None
 
     def constructors(self, types: set[Key], name: str) -> set[Key]:
         """Return the members that are named after these types."""
@@ -152,6 +166,8 @@ class RelatedSymbols:
     def _fitting(self, key: Key) -> Iterator[Key]:
         """Yield a member's namesakes in interfaces that its type fits, or the reverse."""
         genome, member = self._genome, self._genome.named(*key)[0]
+        if member.parent and family_of(key[0]).name == "typescript":
+            yield from self._structural.fitting(key, self.members_named(member) - {key})
         if not (member.parent and family_of(key[0]).structural):
             return
         owners, ending = self.owners({key}), f".{member.name}\n"

@@ -17,11 +17,12 @@ from empryo.genome.base.errors import BadInput
 from empryo.genome.base.source import Source, encode
 from empryo.genome.edit.changeset import ChangeSet, Renamed
 from empryo.genome.edit.identifiers import name_taken, require_identifier
+from empryo.genome.edit.rename.markup_names import markup_edits
 from empryo.genome.edit.rename.mentions import prose_places, symbol_vacated
 from empryo.genome.edit.rename.places import Place, Usage
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols, class_around, is_member
 from empryo.genome.edit.rename.uses import find_uses
-from empryo.genome.edit.transaction import Transaction, encoded_for
+from empryo.genome.edit.transaction import Transaction, encoded_for, spliced
 from empryo.genome.extract.facts import BY_NAME, TYPE_KINDS, Key, Symbol
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of, language_of, suffix_of
@@ -64,7 +65,11 @@ def _rewrite(transaction: Transaction, symbol: Symbol, name: str, usage: Usage, 
 
     for path, found in places.items():
         source = transaction.snapshot.source(path)
-        transaction.splice(source, name_edits(source, found.values(), old, name, member))
+        spans = [(start, place.end) for start, place in found.items()]
+        special = markup_edits(source, related.evaluator, group, spans, name)
+        plain = [place for start, place in found.items() if start not in special]
+        edits = [*special.values(), *name_edits(source, plain, old, name, member)]
+        transaction.put(path, spliced(source.data, edits))
         if language_of(path) and not family.measured:
             require_parsing(source, transaction.snapshot.source(path), name)
     renamed = {key: (key[0], key[1].removesuffix(old) + name) for key in group}
@@ -161,7 +166,7 @@ def name_edits(
     """Yield the edits that give a new name to these places of a file."""
     language = language_of(source.path)
     shorthands = language.family.shorthands if language else {}
-    root = parse(source).root if shorthands else None
+    syntax = parse(source) if shorthands else None
     letters = (b"_", b"$") if language and language.family.dollar_is_letter else (b"_",)
     was, now = encoded_for(source, old), encoded_for(source, new)
     for place in places:
@@ -174,7 +179,7 @@ def name_edits(
         )
         if written != was or not is_whole:
             continue  # It has another name here, such as an alias, which stays.
-        node = root.descendant_for_byte_range(start, end) if root else None
+        node = syntax.node_at(start, end) if syntax else None
         if node and node.parent and node.parent.type in shorthands:
             node = node.parent
         if node and node.type in shorthands and kind != "import":

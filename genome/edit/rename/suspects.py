@@ -130,7 +130,7 @@ class Suspects:
             return
         for start, node in occurrences(source, word):
             if node is None:
-                is_code = syntax.language.mask and _IN_MARKUP_CODE.search(data[:start][-300:])
+                is_code = syntax.has_unread_markup and _IN_MARKUP_CODE.search(data[:start][-300:])
                 is_alike = data.endswith(b".", 0, start) == is_member
                 if is_code and is_alike and (is_member or path in self._near):
                     yield start, "embedded"

@@ -13,6 +13,7 @@ from pathlib import Path
 from empryo.genome.base.errors import EmpryoError
 from empryo.genome.edit.checker import Checkers
 from empryo.genome.edit.rename.libraries import Libraries
+from empryo.genome.edit.rename.markup_names import is_shorthand
 from empryo.genome.edit.rename.mentions import extra_references
 from empryo.genome.edit.rename.outside import Outside
 from empryo.genome.edit.rename.places import Location, Place, Usage
@@ -25,6 +26,7 @@ from empryo.genome.edit.transaction import Transaction
 from empryo.genome.extract.facts import Key, Symbol
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of, is_test, language_of
+from empryo.genome.syntax.cache import parse
 
 Definitions = Mapping[Location, Sequence[Location]]
 """Where a server says that the name at each place is defined. A library's path is empty."""
@@ -137,7 +139,11 @@ class UseFinder:
             return
         for key in sorted(self.related.members_named(symbol) - group):
             for path, site in self._genome.sites(*key):
-                if site[5] == "named" and (path, site[0]) in sure:
+                is_shared = site[5] == "named" and (path, site[0]) in sure
+                if is_shared and not (
+                    language_of(path)
+                    and is_shorthand(parse(self._genome.snapshot.source(path)), site[:2])
+                ):
                     yield key, sure[path, site[0]]
 
     def _stand_ins(self, symbol: Symbol, group: set[Key]) -> Iterator[Place]:

@@ -8,6 +8,7 @@ from tree_sitter import Node
 
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.source import Source
+from empryo.genome.edit.markup import fitted_to_markup
 from empryo.genome.edit.text.indentation import fit, with_line_ends
 from empryo.genome.edit.text.separated_list import SeparatedList
 from empryo.genome.edit.transaction import encoded_for, spliced, spliced_range
@@ -103,7 +104,7 @@ class FileEditor:
 
     def edited(self, edits: Iterable[TextEdit]) -> Self:
         """Return an editor of the text with the queued edits and `edits` applied."""
-        data = spliced(self.source.data, [*self.edits, *edits])
+        data = spliced(self.source.data, fitted_to_markup(self.source, [*self.edits, *edits]))
         return replace(self, syntax=parse(Source(self.path, data)))
 
     def checked(self, edits: Sequence[TextEdit], keeping: Iterable[Node]) -> Self:
@@ -143,7 +144,7 @@ def parses_the_same(
     span = span_after(*_span(old, node), edits)
     if node.has_error or span is None:
         return True
-    same = new.root.descendant_for_byte_range(*span)
+    same: Node | None = new.node_at(*span)
     while same and same.type != node.type:
         same = same.parent
     return same is not None and _span(new, same) == span

@@ -25,7 +25,7 @@ def document_facts(source: Source, extract: Extract) -> Facts:
     """Return its facts. `extract` gives those of the code that is embedded in it."""
     document = Document(source, extract)
     for reader in readers_of(source.path):
-        resolve_name(f"{__package__}.sets.{reader}")(document)
+        resolve_name(reader if "." in reader else f"{__package__}.sets.{reader}")(document)
     uses = dict(document.uses)
     return Facts(
         symbols=(),

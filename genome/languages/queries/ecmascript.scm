@@ -25,7 +25,7 @@
   right: (_) @value) @field
 
 (class body: (_) @body) @scope.class
-(object) @scope.object
+(object) @scope.object @literal
 (assignment_expression
   left: (member_expression) @_exports
   right: (object) @scope.object @exported
@@ -45,11 +45,7 @@
 (pair_pattern value: (identifier) @local)
 (shorthand_property_identifier_pattern) @local
 
-(variable_declarator
-  name: (object_pattern [
-    (shorthand_property_identifier_pattern) @name @alias
-    (pair_pattern key: (property_identifier) @name value: (_) @alias)])
-  value: (_) @receiver) @destructure
+(object_pattern) @pattern
 
 ; Imports and exports
 
@@ -108,6 +104,7 @@
 (call_expression function: (super) @use)
 (member_expression object: (_) @receiver property: (_) @name) @member
 (call_expression function: (_) @callee) @call
+(call_expression function: (_) @callee arguments: (arguments [(arrow_function) (function_expression)] @callback))
 (new_expression constructor: (_) @callee) @call
 (subscript_expression object: (_) @base index: (_) @argument) @generic
 (await_expression (_) @inner) @same
@@ -117,6 +114,14 @@
 (binary_expression left: (_) @inner operator: ["||" "??"]) @same
 (binary_expression operator: ["||" "??"] right: (_) @inner) @same
 (return_statement (_) @return)
+
+; Strings that may be keys
+
+(subscript_expression object: (_) @receiver index: (string) @index)
+(binary_expression left: (string) @index operator: "in" right: (_) @receiver)
+(arguments (string) @passed)
+(array (string) @passed)
+(variable_declarator value: (string) @passed)
 
 (decorator [(identifier) @context.decorator (member_expression) @context.decorator])
 (comment) @comment

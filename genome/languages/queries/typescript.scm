@@ -106,6 +106,11 @@
 
 (import_require_clause (identifier) @alias source: (string (string_fragment) @module)) @import
 (export_statement "=" (identifier) @value) @export
+(module
+  name: (string (string_fragment) @module)
+  body: (statement_block [
+    (interface_declaration name: (_) @augments)
+    (export_statement declaration: (interface_declaration name: (_) @augments))]))
 
 ; Expressions
 
@@ -122,18 +127,24 @@
 (satisfies_expression . (_) @inner) @same
 (as_expression (_) . (_) @type) @cast
 (type_query (_) @inner) @typeof
+(index_type_query (_) @inner) @keyof
+(lookup_type) @keyed
+(generic_type name: (_) @base type_arguments: (type_arguments [(literal_type) (union_type)]) @keyed)
 
 ; A function written as an argument, a value or a result takes its parameters' types from there.
 
-(function_type parameters: (formal_parameters (_ type: (type_annotation (_) @inner)))) @signature
-(call_signature parameters: (formal_parameters (_ type: (type_annotation (_) @inner)))) @signature
+(call_signature) @signature
 (tuple_type (_) @inner) @same
 (rest_type (_) @inner) @same
 (required_parameter pattern: (rest_pattern (identifier) @parameter) type: (type_annotation (_) @type))
-(call_expression function: (_) @callee arguments: (arguments [(arrow_function) (function_expression)] @callback))
 (variable_declarator type: (type_annotation (_) @type) value: [(arrow_function) (function_expression)] @callback)
 (return_statement [(arrow_function) (function_expression)] @callback)
 (arrow_function body: [(arrow_function) (function_expression)] @callback)
+(pair value: [(arrow_function) (function_expression)] @callback)
+(object (method_definition) @callback)
+(new_expression arguments: (arguments [(arrow_function) (function_expression)] @callback))
+(assignment_expression right: [(arrow_function) (function_expression)] @callback)
+(public_field_definition type: (type_annotation (_) @type) value: (arrow_function) @callback)
 
 ; Described for type checkers, and defined elsewhere
 

@@ -1,0 +1,29 @@
+"""Link an Angular template that has a file of its own to the component beside it."""
+
+import posixpath
+import re
+
+from empryo.genome.extract.bindings import Names, read_uses
+from empryo.genome.extract.rules.document import Document
+from empryo.genome.extract.script_terms import ScriptTerms
+from empryo.genome.extract.script_uses import read_further_uses
+from empryo.genome.syntax.cache import parse
+
+_BINDING = re.compile(rb"""[\])]=["']|\*ng[A-Z]|@(?:if|for|switch) \(""")
+
+
+def read_template(document: Document) -> None:
+    """Add the template's uses. Without bindings, it is Angular's only if a component names it."""
+    source = document.source
+    is_sure = bool(_BINDING.search(source.data))
+    if not (is_sure or b"{{" in source.data) or b"{%" in source.data:
+        return
+    names = Names(parse(source, keep=False))
+    assert isinstance(names.terms, ScriptTerms)
+    stem = posixpath.splitext(posixpath.basename(source.path))[0]
+    names.terms.template_of = ("templated", ("path", "typescript", f"./{stem}"), is_sure)
+    read_further_uses(names.bind_all(), names.terms)
+    read_uses(names)
+    for term, uses in names.uses.items():
+        for start, end, _ in uses:
+            document.use(term, start, end)

@@ -1,0 +1,382 @@
+"""Extend terms by what is particular to TypeScript: structural types, context and components."""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+
+from tree_sitter import Node
+
+from empryo.genome.extract.components import Component, content_of, first_in, key_of
+from empryo.genome.extract.facts import UNKNOWN, Term
+from empryo.genome.extract.terms import Binding, Scope, Scopes, Terms, bounded
+from empryo.genome.languages.markup.model import Word, camel_case
+from empryo.genome.languages.profile import words
+from empryo.genome.syntax.nodes import Span, has_token, parts
+from empryo.genome.syntax.tree import Match, ParsedFile
+
+_MAX_PARAMETERS = 8
+_MAX_NESTING = 12
+_FUNCTION_VALUES = ("arrow_function", "function_expression")
+_PARAMETERS = ("required_parameter", "optional_parameter")
+_TRANSPARENT = words(
+    """parenthesized_expression ternary_expression await_expression non_null_expression
+    jsx_expression as_expression spread_element"""
+)
+_BEGIN_WITH_OTHERS = ("ternary_expression", "binary_expression", "arrow_function")
+"""These may begin with a condition or a parameter, which is not their value."""
+_BOXES = words("Ref ShallowRef ComputedRef WritableComputedRef MaybeRef ModelRef Writable Readable")
+"""The types that hold one value, which Vue's markup and Svelte's `$` take out."""
+_BOXING = words("ref shallowRef computed defineModel writable readable")
+_UNCHANGED = words("reactive shallowReactive readonly withDefaults inject $state $derived")
+"""The functions whose result has the type of their argument."""
+_MAPS = words("Map ReadonlyMap WeakMap")
+_LOADERS = words("vi.importActual vi.importMock jest.requireActual jest.requireMock")
+_MOCKS = words("vi.mock vi.doMock jest.mock jest.doMock jest.unstable_mockModule")
+
+
+def literal_keys(node: Node) -> list[Node]:
+    """Return the strings of a type such as `"a" | "b"`."""
+    keys, pending = [], [node]
+    while pending:
+        if key := content_of(node := pending.pop()):
+            keys.append(key)
+        elif node.type in ("literal_type", "union_type", "parenthesized_type"):
+            pending += node.named_children
+    return keys
+
+
+class ScriptTerms(Terms):
+    """Computes the terms of a TypeScript or JavaScript file, or of a component."""
+
+    def __init__(self, syntax: ParsedFile, scopes: Scopes) -> None:
+        super().__init__(syntax, scopes)
+        self.component = Component(syntax, scopes, self)
+        self.modules: set[str] = set()
+        """The specifiers that terms name, and that no import does."""
+        self.template_of = UNKNOWN
+        """The component, where the whole file is its template."""
+        self._markup = syntax.markup
+        self._expected: dict[Span, Term] = {}
+        self._forms.update(
+            (m["keyof"][0].byte_range, ("keyof", m)) for m in syntax.matches("keyof")
+        )
+
+    def module(self, specifier: str) -> Term:
+        self.modules.add(specifier)
+        return ("module", specifier)
+
+    # Names
+
+    def name(self, name: str, offset: int) -> tuple[Term, bool]:
+        if self._markup.framework:
+            if self.is_store(name):
+                return ("member", self.name(name[1:], offset)[0], "value"), False
+            if self._markup.holding(offset, offset) and self.is_from_component(name, offset):
+                return self.from_component(name, offset)
+        return super().name(name, offset)
+
+    def is_store(self, name: str) -> bool:
+        """Return whether a name is Svelte's `$count`, which reads the store `count`."""
+        top = self._scopes.top.bindings
+        return name[:1] == "$" and self._markup.framework == "svelte" and name[1:] in top
+
+    def is_from_component(self, name: str, offset: int) -> bool:
+        """Return whether neither the markup nor a script binds a name that the markup has."""
+        is_in_script = self._markup.sees_script and name in self._scopes.top.bindings
+        return not (is_in_script or self._scopes.lookup(name, offset) or offset in self.typenames)
+
+    def from_component(self, name: str, offset: int) -> tuple[Term, bool]:
+        if self._markup.framework not in ("vue", "angular") or name.startswith("$"):
+            return self.component.props if name == "$props" else UNKNOWN, False
+        instance = self.either([self.template_of, self.component.instance(offset)])
+        return (instance, False) if name == "this" else (("member", instance, name), True)
+
+    def enclosing_class(self, word: str, offset: int) -> Term | None:
+        if word == "this" and self.component.holds_this(offset):
+            return self.component.props
+        return super().enclosing_class(word, offset)
+
+    # Values
+
+    def value(self, node: Node) -> Term:
+        term = super().value(node)
+        return self.component.props if term == ("member", ("name", "Astro"), "props") else term
+
+    def call_result(self, match: Match) -> Term | None:
+        """Return the value of a call that a library or a framework defines."""
+        call, callee = match["call"][0], match["callee"][0]
+        name = self._syntax.text(callee) if callee.end_byte - callee.start_byte < 20 else ""
+        if name in _LOADERS and (specifier := content_of(first_in(call, "arguments"))):
+            return self.module(self._syntax.text(specifier))
+        if name in ("defineProps", "$props") and self._markup.framework:
+            return self.component.props
+        if name == "defineEmits":
+            return ("callable", ("keys", self.component.events))
+        if name in ("Object.values", "Array.from"):
+            return self.wrap("many", self.wrap("element", self._given(call)))
+        if name in _MAPS or name in ("Set", "Array"):
+            arguments = call.child_by_field_name("type_arguments")
+            return ("many", self.typed(parts(arguments)[-1])) if arguments else None
+        if (name in _BOXING or name in _UNCHANGED) and self._is_from_framework(name):
+            return self.wrap("boxed", self._given(call)) if name in _BOXING else self._given(call)
+        return None
+
+    def _is_from_framework(self, name: str) -> bool:
+        binding = self._scopes.top.bindings.get(name)
+        if binding is None:
+            return bool(self._markup.framework)
+        sources = (("member", ("module", module), name) for module in ("vue", "svelte/store"))
+        return any(("term", source) in binding.origins for source in sources)
+
+    def _given(self, call: Node) -> Term:
+        """Return the term for a call's type argument, or else for its argument or its getter."""
+        if declared := first_in(call, "type_arguments"):
+            return self.typed(declared)
+        argument = first_in(call, "arguments")
+        if argument and argument.type == "arrow_function":
+            argument = argument.child_by_field_name("body")
+        return self.value(argument) if argument else UNKNOWN
+
+    def _rare(self, span: Span, form: str, match: Match) -> Term:
+        if form == "keyof":
+            return self.wrap("keys", self.typed(match["inner"][0]))
+        if form == "generic" and "base" in match and (key := content_of(match["argument"][0])):
+            return ("member", self.value(match["base"][0]), self._syntax.text(key))
+        return super()._rare(span, form, match)
+
+    # Types
+
+    def _typed(self, node: Node) -> Term:
+        kind = node.type
+        if kind == "type_annotation":
+            return self.either(map(self.typed, parts(node)))
+        if kind == "object_type":
+            scope = self._scopes.opened_by(node)
+            return ("shape", scope.owner) if scope and scope.owner else UNKNOWN
+        if kind in ("function_type", "call_signature"):
+            returns = self.wrap("giving", self._declared(node, "return_type"))
+            return self.either([self._signature(node), returns])
+        if kind == "lookup_type":
+            holder, index = self.typed(parts(node)[0]), parts(node)[-1]
+            members = [("member", holder, self._syntax.text(key)) for key in literal_keys(index)]
+            return (
+                self.wrap("alias", self.either(members))
+                if members
+                else self.wrap("element", holder)
+            )
+        if kind == "generic_type" and (listed := node.child_by_field_name("type_arguments")):
+            return self._generic(
+                self._syntax.text(node.children[0]), parts(listed)
+            ) or super()._typed(node)
+        return super()._typed(node)
+
+    def _generic(self, name: str, arguments: Sequence[Node]) -> Term | None:
+        if not arguments:
+            return None
+        if name == "Omit" and (whole := self.typed(arguments[0])) is not UNKNOWN:
+            return ("without", whole, " ".join(map(self._syntax.text, literal_keys(arguments[-1]))))
+        if name in _MAPS or name == "Record":
+            return ("many" if name in _MAPS else "record", self.typed(arguments[-1]))
+        if name in _BOXES and self._is_from_framework(name):
+            return self.wrap("boxed", self.typed(arguments[0]))
+        if name == "ReturnType":
+            return self.wrap("call", self.typed(arguments[0]))
+        if name == "InstanceType":
+            return self.wrap("instance", self.typed(arguments[0]))
+        if name in ("FC", "React.FC", "FunctionComponent", "React.FunctionComponent"):
+            return ("callable", self.typed(arguments[0]))
+        return self.typed(arguments[0]) if name.endswith("PropsWithChildren") else None
+
+    def _declared(self, node: Node, field: str = "type") -> Term:
+        declared = node.child_by_field_name(field)
+        return self.typed(declared) if declared else UNKNOWN
+
+    def takes(self, function: Scope) -> Term:
+        return self._signature(function.node)
+
+    def _signature(self, function: Node) -> Term:
+        listed = function.child_by_field_name("parameters")
+        parameters = (
+            [node for node in parts(listed) if not has_token(node, "this")] if listed else []
+        )
+        return bounded(("callable", *map(self._declared, parameters[:_MAX_PARAMETERS])))
+
+    # What the context expects
+
+    def from_context(self, callback: Match, position: int) -> Term:
+        callee = self.value(callback["callee"][0]) if "callee" in callback else UNKNOWN
+        if callee[0] == "member" and callee[2] == "then" and position == 0:
+            return self.either([callee[1]])  # A promise's term is that of its result.
+        if len(callback) > 1:
+            return super().from_context(callback, position)
+        expected = self.expected(callback["callback"][0])
+        return UNKNOWN if expected is UNKNOWN else ("parameter", expected, position)
+
+    def expected(self, node: Node) -> Term:
+        """Return the term for the type that an expression's place asks for."""
+        span = node.byte_range
+        if span not in self._expected:
+            if word := self._markup.passed.get(span):
+                return self.named_by(word)
+            if self._depth > _MAX_NESTING or not (parent := node.parent):
+                return UNKNOWN
+            self._depth += 1
+            self._expected[span] = self._expected_in(node, parent)
+            self._depth -= 1
+        return self._expected[span]
+
+    def _expected_in(self, node: Node, parent: Node) -> Term:
+        kind, holder = parent.type, parent.parent or parent
+        following = node.next_sibling if kind in _BEGIN_WITH_OTHERS else None
+        if following and following.type in ("?", "&&", "=>"):
+            return UNKNOWN
+        if kind == "arguments":
+            return self._argument(holder, parts(parent).index(node))
+        if kind in ("pair", "jsx_attribute", "object"):
+            entry = node if kind == "object" else parent
+            key = parent.children[0] if kind == "jsx_attribute" else key_of(entry)
+            whole = (
+                self.props_of(holder)
+                if kind == "jsx_attribute"
+                else self.expected(entry.parent or entry)
+            )
+            if key is None or whole is UNKNOWN:
+                return self.wrap("element", whole) if kind == "pair" else whole
+            return ("member", whole, self._syntax.text(key))
+        if kind == "array":
+            return self.wrap("element", self.expected(parent))
+        if kind in ("as_expression", "satisfies_expression") and len(parts(parent)) > 1:
+            return self.typed(parts(parent)[-1])
+        if kind in ("variable_declarator", "public_field_definition", *_PARAMETERS):
+            return self._declared(parent)
+        if kind in ("assignment_expression", "augmented_assignment_expression"):
+            return self.value(parent.children[0])
+        if kind in ("return_statement", "arrow_function"):
+            function = self._scopes.at(parent.start_byte).nearest("function")
+            if function.type:
+                return self.typed(function.type)
+            is_value = function.node.type in _FUNCTION_VALUES or (
+                function.parent and function.parent.kind == "object"
+            )
+            return self.wrap("call", self.expected(function.node)) if is_value else UNKNOWN
+        if kind in ("jsx_opening_element", "jsx_self_closing_element"):
+            return self.props_of(parent)
+        is_choice = kind == "binary_expression" and parent.children[1].type in ("||", "??", "&&")
+        if kind in _TRANSPARENT or is_choice:
+            return self.expected(parent)
+        return UNKNOWN
+
+    def _argument(self, call: Node, position: int) -> Term:
+        callee, first = call.children[call.type == "new_expression"], first_in(call, "arguments")
+        name = self._syntax.text(callee) if callee.end_byte - callee.start_byte < 30 else ""
+        if first and position == 1 and name in _MOCKS:
+            specifier = content_of(first_in(first, "arguments") or first)
+            return ("giving", self.module(self._syntax.text(specifier))) if specifier else UNKNOWN
+        if first and position == 1 and name in ("withDefaults", "Object.assign"):
+            return self.value(first)
+        if (name in _BOXING or name in _UNCHANGED) and self._is_from_framework(name):
+            declared = first_in(call, "type_arguments")
+            held = self.typed(declared) if declared else UNKNOWN
+            return self.wrap("giving", held) if name == "computed" else held
+        if name in ("$emit", "this.$emit") and position == 0:
+            return self.wrap("keys", self.component.events)
+        function = self.value(callee)
+        if function[0] == "member" and function[2] in ("push", "unshift", "add"):
+            return self.either(
+                [("parameter", function, position), self.wrap("element", function[1])]
+            )
+        return UNKNOWN if function is UNKNOWN else ("parameter", function, position)
+
+    def props_of(self, element: Node) -> Term:
+        """Return the term for what the component of a JSX element takes."""
+        tag = element.child_by_field_name("name")
+        if tag is None or (tag.type == "identifier" and self._syntax.text(tag).islower()):
+            return UNKNOWN
+        return ("parameter", self.value(tag), 0)
+
+    def component_named(self, tag: Span) -> str:
+        """Return the top-level name that a tag, a directive or a kebab-case variable means."""
+        camel = camel_case(self._syntax.chars[tag[0] : tag[1]])
+        names = (camel, camel[:1].upper() + camel[1:])
+        return next((name for name in names if name in self._scopes.top.bindings), "")
+
+    def named_by(self, word: Word) -> Term:
+        """Return the term for the prop or the event that an attribute names."""
+        name = camel_case(self._syntax.chars[word.span[0] : word.span[1]])
+        if self._markup.framework == "angular":
+            return ("member", UNKNOWN, name)
+        if component := self.component_named(word.tag):
+            return ("key", ("parameter", ("name", component), int(word.role == "event")), name)
+        return ("member", UNKNOWN, name)
+
+    # Destructuring
+
+    def bind_patterns(self) -> None:
+        """Give values to the names that patterns and the markup's blocks bind."""
+        for match in self._syntax.matches("pattern"):
+            pattern = match["pattern"][0]
+            for entry in parts(pattern):
+                target = entry.child_by_field_name("value") or entry
+                target = target.child_by_field_name("left") or target
+                is_rest = entry.type == "rest_pattern"
+                if binding := self._binding_of(parts(entry)[0] if is_rest else target):
+                    origin = (
+                        partial(self.taken_apart, pattern)
+                        if is_rest
+                        else partial(self._part, entry)
+                    )
+                    binding.origins.append(("later", origin))
+        for span in self._markup.blocks:
+            scope = self._scopes.at(span[0] + 1)
+            listed = scope.node.child_by_field_name("parameters")
+            for names in parts(listed)[:1] if listed else ():
+                if binding := self._binding_of(names.child_by_field_name("pattern") or names):
+                    binding.origins.append(("later", partial(self._parameter, names)))
+
+    def _binding_of(self, target: Node) -> Binding | None:
+        if not target.type.startswith(("identifier", "shorthand")):
+            return None
+        name = self._syntax.text(target)
+        binding = self._scopes.lookup(name, target.start_byte) or self._scopes.top.bindings.get(
+            name
+        )
+        return binding if binding and not binding.is_reference else None
+
+    def _part(self, entry: Node) -> Term:
+        key, whole = key_of(entry), self.taken_apart(entry.parent or entry)
+        return ("alias", ("member", whole, self._syntax.text(key))) if key else UNKNOWN
+
+    def taken_apart(self, pattern: Node) -> Term:
+        """Return the term for the value that an object pattern takes apart."""
+        parent = pattern.parent
+        if parent is None or self._depth > _MAX_NESTING:
+            return UNKNOWN
+        if parent.type in ("pair_pattern", "assignment_pattern"):
+            self._depth += 1
+            term = self._part(parent) if parent.type == "pair_pattern" else self.taken_apart(parent)
+            self._depth -= 1
+            return term
+        if parent.type in (*_PARAMETERS, "formal_parameters"):
+            return self._parameter(parent if parent.type in _PARAMETERS else pattern)
+        if parent.child_by_field_name("type"):
+            return self._declared(parent)
+        source = parent.child_by_field_name("value") or parent.child_by_field_name("right")
+        term = self.value(source) if source else UNKNOWN
+        return self.wrap("element", term) if parent.type == "for_in_statement" else term
+
+    def _parameter(self, parameter: Node) -> Term:
+        if parameter.child_by_field_name("type"):
+            return self._declared(parameter)
+        function = self._scopes.at(parameter.start_byte).node
+        position = parts(parameter.parent or function).index(parameter)
+        start, end = function.byte_range
+        if block := self._markup.blocks.get((start, end + 1)):
+            if position or not block.source:
+                return UNKNOWN
+            source = self.value(self._syntax.node_at(*block.source))
+            return self.wrap("element", source) if block.is_loop else source
+        callback = self._callbacks.get(function)
+        return self.from_context(callback, position) if callback else UNKNOWN
+
+    @cached_property
+    def _callbacks(self) -> dict[Node, Match]:
+        return {match["callback"][0]: match for match in self._syntax.matches("callback")}
