@@ -31,11 +31,6 @@ from empryo.genome.resolve.values import (
 
 _VARIABLE_KINDS = frozenset({"variable", "constant", "field", "property", "type"})
 _OPAQUE = frozenset({"foreign", "missing", "many", "callable", "giving", "keys"})
-_GIVE_AN_ITEM = frozenset({"get", "at", "find", "findLast", "pop", "shift"})
-_GIVE_ITEMS = frozenset(
-    {"values", "filter", "slice", "splice", "concat", "sort", "toSorted", "reverse"}
-)
-"""The methods of JavaScript's collections."""
 _MAX_STEPS = 80
 
 
@@ -149,8 +144,6 @@ class Evaluator:
             )
         else:
             values = self.evaluate(path, term[1], receivers)
-            if form == "call" and term[1][0] == "member" and FOREIGN in values:
-                yield from self._from_collection(path, term[1], receivers)
             # Where a field and a method share a name, a call means the method.
             methods = form == "call" and [v for v in values if "method" in self.memo.kinds(v)]
             for value in methods or self.contents(values):
@@ -179,17 +172,6 @@ class Evaluator:
         if any(map(self._returns_self, methods)):
             return (receiver,)
         return tuple(v for each in methods for v in self.memo.cached(self._returned, *each[1:]))
-
-    def _from_collection(
-        self, path: str, method: Term, receivers: dict[Term, Values] | None
-    ) -> Iterator[Value]:
-        """Yield what a call such as `carts.get(id)` or `carts.filter(test)` gives."""
-        is_known = method[2] in _GIVE_AN_ITEM or method[2] in _GIVE_ITEMS
-        if is_known and (language := language_of(path)) and language.family.typed_callbacks:
-            for value in self.contents(self.evaluate(path, method[1], receivers)):
-                for held in self.contents(value[1]) if value[0] == "boxed" else (value,):
-                    if held[0] == "many":
-                        yield from held[1] if method[2] in _GIVE_AN_ITEM else (held,)
 
     def _signatures(self, values: Values) -> Iterator[tuple[str, tuple[Term, ...]]]:
         """Yield a file and the terms of its parameters, for each way to call `values`."""

@@ -10,14 +10,19 @@ FORMS = frozenset({"item", "nth", "entered", "class", "ancestor"})
 CONTAINERS = frozenset({"mapping", "tuple", "method"})
 """Values that hold their parts in place of a path. A `method` holds what it returns."""
 _GETTERS = frozenset({"get", "pop", "setdefault"})
+_GIVE_AN_ITEM = frozenset({"pop", "popleft", "shift", "get", "at", "find", "findLast"})
+_GIVE_ITEMS = frozenset({"values", "filter", "slice", "concat", "sort", "toSorted", "reverse"})
+"""The methods of collections, in JavaScript too."""
 
 
 def container_member(value: Value, name: str) -> Value:
     """Return a member of a built-in container, which is foreign unless it returns its contents."""
     form, parts, _ = value
     result: Values = ()
-    if form == "many" and name in ("pop", "popleft"):
+    if form == "many" and name in _GIVE_AN_ITEM:
         result = parts
+    elif form == "many" and name in _GIVE_ITEMS:
+        result = (value,)
     elif form == "mapping" and name in _GETTERS:
         result = parts[1]
     elif form == "mapping" and name in ("keys", "values", "items"):
