@@ -32,7 +32,7 @@ Needs = str | list[str]
 
 _LAST_ARGUMENTS = {"export": 1, "uses": 2, "expect": 3}
 _COMMON_ARGUMENTS = {
-    "target": "A symbol: path::Class.method, path:line, or a name that only one symbol has.",
+    "target": "A symbol: path::Class.method, path:line, path:line:column, or a unique name.",
     "expect": "The digest from show. If the symbol has changed since, the batch is refused.",
     "path": "A file, relative to the project's root.",
     "uses": 'Which undecided places are uses: "all", "none", or a list of "path:line".',

@@ -7,15 +7,16 @@ from typing import NamedTuple
 from empryo.genome.base.errors import BadInput, did_you_mean
 from empryo.genome.base.limits import MAX_TARGET
 from empryo.genome.base.plurals import listed
-from empryo.genome.base.source import Source, decode, digest
+from empryo.genome.base.source import Source, decode, digest, encode
 from empryo.genome.extract.facts import Symbol
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import document_of, language_of
 
 _LINE = re.compile(r"(?P<path>.+):(?P<line>[0-9]{1,9})", re.DOTALL)
+_POSITION = re.compile(r"(?P<path>.+):(?P<line>[0-9]{1,9}):(?P<column>[0-9]{1,9})", re.DOTALL)
 _ORDINAL = re.compile(r"@[0-9]+$")
 _INLINE_TYPE = re.compile(r"\{[0-9]+\}\.")
-_FORMS = "Write a target as path::Class.method, path:line, or a name."
+_FORMS = "Write a target as path::Class.method, path:line, path:line:column, or a name."
 
 
 class Shown(NamedTuple):
@@ -57,8 +58,34 @@ def as_file(genome: Genome, target: str) -> str | None:
 
 
 def line_in(target: str) -> int | None:
-    at_line = _LINE.fullmatch(target)
+    at_line = None if is_position(target) else _LINE.fullmatch(target)
     return int(at_line["line"]) if at_line else None
+
+
+def is_position(target: str) -> bool:
+    return bool(_POSITION.fullmatch(target))
+
+
+def position_in(genome: Genome, target: str) -> tuple[str, int] | None:
+    """Return the path and the offset of a target that is written as `path:line:column`."""
+    given = _POSITION.fullmatch(target)
+    if not given or f"{given['path']}:{given['line']}" in genome.snapshot.paths:
+        return None
+    path = genome.snapshot.project.relative(given["path"])
+    path = path if genome.linked_facts(path) else source_file(genome, given["path"])
+    source, line, column = genome.snapshot.source(path), int(given["line"]), int(given["column"])
+    text = decode(source.line(line))
+    if not (1 <= line <= len(source.line_starts) and 1 <= column <= len(text) + 1):
+        raise BadInput(
+            "unknown_target", f"{path} has no column {column} in line {line}. Both count from 1."
+        )
+    return path, source.line_starts[line - 1] + len(encode(text[: column - 1]))
+
+
+def position_of(source: Source, offset: int) -> str:
+    """Return the target for an offset."""
+    column = len(decode(source.data[source.line_start(offset) : offset])) + 1
+    return f"{source.path}:{source.line_of(offset)}:{column}"
 
 
 def locate(genome: Genome, target: str) -> Symbol:
@@ -103,6 +130,13 @@ def _matches(genome: Genome, target: str) -> list[Symbol]:
         raise BadInput("bad_target", f"The target is empty. {_FORMS}")
     if len(target) > MAX_TARGET:
         raise BadInput("too_large", f"A target has at most {MAX_TARGET} characters. {_FORMS}")
+    if position := position_in(genome, target):
+        if hit := genome.symbol_at(*position):
+            return [hit.symbol]
+        raise BadInput(
+            "unknown_target",
+            f"No symbol of the project is named at {target}. path:line gives the one around it.",
+        )
     if "::" in target and not re.search("[./]", target):
         # With no path in it, this is a name as Perl, Rust or C++ would write it.
         for name in (target, target.replace("::", ".")):

@@ -1,5 +1,6 @@
 """Validate a batch, and run its operations on a snapshot to get a change set."""
 
+import asyncio
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from empryo.genome.edit.transaction import Transaction
 from empryo.genome.edit.undecided import Decisions
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import language_of
+from empryo.genome.query.targets import is_position
 
 MAX_OPERATIONS = 1000
 _MAX_PROBLEMS = 8
@@ -52,6 +54,9 @@ async def apply_batch(
             uses = operation.uses if isinstance(operation, Deciding) else None
             transaction.decisions = Decisions(transaction.snapshot, index, uses)
             before = transaction.snapshot
+            if is_position(str(getattr(operation, "target", ""))):
+                # A position may be a use, and an outline has no links.
+                await asyncio.to_thread(lambda: transaction.genome)
             await operation.run(transaction)
             authorship.record(before, transaction.snapshot, is_verbatim=operation.is_verbatim)
             if undecided := transaction.decisions.undecided(transaction.snapshot):

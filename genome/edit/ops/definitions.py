@@ -18,11 +18,13 @@ from empryo.genome.edit.imports.edit import save
 from empryo.genome.edit.imports.exports import with_export
 from empryo.genome.edit.operation import Deciding, Operation
 from empryo.genome.edit.ops.base import SymbolOperation, open_file
+from empryo.genome.edit.ops.signatures import RenameParameter
+from empryo.genome.edit.rename.by_position import NamedParameter, OtherName, named_at, rename_other
 from empryo.genome.edit.rename.rename import rename
 from empryo.genome.edit.text.file_editor import FileEditor
 from empryo.genome.edit.transaction import Transaction, encoded_for
 from empryo.genome.languages.syntax_table import languages_with
-from empryo.genome.query.targets import line_in, locate_entity, show, source_file
+from empryo.genome.query.targets import line_in, locate_entity, position_in, show, source_file
 
 Bases = Annotated[list[str] | None, Field(description="What it extends.")]
 _MEMBERS = Field(None, description="Its members, without braces.")
@@ -90,7 +92,8 @@ class Remove(SymbolOperation):
 
 
 class Rename(SymbolOperation, Deciding):
-    """Rename a definition, its overrides and every true reference, across files."""
+    """Rename a definition, its overrides and every true reference, across files. With a
+    position as the target, rename whatever is named there, such as a local or a key."""
 
     op = "rename"
     name: str
@@ -98,8 +101,16 @@ class Rename(SymbolOperation, Deciding):
 
     async def run(self, transaction: Transaction) -> None:
         genome = await asyncio.to_thread(lambda: transaction.genome)
-        symbol = self.checked(transaction, locate_entity(genome, self.target))
-        await rename(transaction, symbol, self.name, text=self.text)
+        position = position_in(genome, self.target)
+        named = await named_at(transaction, *position) if position else None
+        if isinstance(named, NamedParameter):
+            change = RenameParameter(target=named.function.target, name=named.name, to=self.name)
+            await change.run(transaction)
+        elif isinstance(named, OtherName):
+            await rename_other(transaction, named, self.name, text=self.text)
+        else:
+            symbol = self.checked(transaction, named or locate_entity(genome, self.target))
+            await rename(transaction, symbol, self.name, text=self.text)
 
 
 class _InFile(Operation):

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from empryo.genome.edit.rename.related_symbols import RelatedSymbols, is_member
+from empryo.genome.edit.rename.related_symbols import RelatedSymbols, class_around, is_member
 from empryo.genome.edit.rename.suspects import Form
 from empryo.genome.edit.rename.value_flow import ValueFlow, signature_of
 from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol
@@ -13,17 +13,21 @@ from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of
 from empryo.genome.languages.profile import words
 from empryo.genome.resolve.values import FOREIGN, NAMED
-from empryo.genome.syntax.nodes import enclosing, parts
+from empryo.genome.syntax.nodes import ancestors, enclosing, parts
 from empryo.genome.syntax.tree import ParsedFile
 
 _REFLECTS = re.compile(
-    rb"""\b(?:[gs]et|has|del)attr\(\s*[\w.()]+,\s*[^"'\s]|attrgetter\(|methodcaller\("""
+    rb"""\b(?:[gs]et|has|del)attr\(\s*(?P<on>[\w.()]+),\s*(?P<name>[\w.]++)(?!["'])"""
+    rb"""|attrgetter\(|methodcaller\("""
     rb"|__dict__|\bvars\(|\bglobals\(\)|\bdir\("
 )
-_AS_DICTIONARY = re.compile(rb"__dict__|\bvars\(|\bglobals\(\)|\bdir\(|asdict\(")
+_AS_DICTIONARY = re.compile(rb"__dict__|\bvars\(|\bglobals\(\)|\bdir\(|asdict\(|__[gs]etstate__")
 _INDEXES = re.compile(rb"[\w)\]]\[[a-z_$][\w$]*\]|\bkeyof\b|\b[sS]pyOn\(")
 _STAND_IN = re.compile(rb"(Mock|Namespace|Stub|Bunch|[pP]atch(\.\w+)?|autospec|configure_mock)$")
 _KEYED_METHODS = re.compile(rb"\.(get|pop|setdefault)$")
+_FUNCTION_KINDS = ("function", "method", "property")
+_LISTS = ("list", "tuple", "set", "expression_list")
+_PASSED_WHOLE = words("argument_list keyword_argument list tuple set dictionary pair")
 _OWN_KEYWORDS = words("print open sorted min max enumerate zip")
 
 
@@ -133,34 +137,60 @@ class NamesAsData:
             holder.type == "pair" and holder.children[0] == string
         )
         is_key |= bool(callee and _KEYED_METHODS.search(file.bytes_of(callee)))
-        if is_key:
-            is_spread = self._is_spread(file)
-            is_near_dictionary = _AS_DICTIONARY.search(data) and self._symbol.kind != "method"
-            return bool(is_spread or is_near_dictionary or self._reflects_near(file, string))
-        if self._reflects_near(file, string):
-            return True
-        # A list in a class or a module is often read by code elsewhere, or by a library's base.
         owner = self._genome.enclosing(file.source.path, string.start_byte)
-        if not (owner and owner.kind in ("field", "variable")) or owner[:2] in self._group:
+        is_local = bool(owner and owner.kind in _FUNCTION_KINDS)
+        span = (owner.start, owner.end) if owner and is_local else (0, len(data))
+        if is_key and self._is_spread(file):
+            return True
+        if is_key and _AS_DICTIONARY.search(data, *span):
+            return True
+        if is_key and holder.type != "pair":
             return False
-        if self._is_member and holder.type in ("list", "tuple", "set", "expression_list"):
-            is_configured = owner.parent and self._related.has_foreign_base({owner[:2]})
-            if is_configured:
+        if owner is None or is_local:
+            if self._reflects(file.source.path, *span):
                 return True
-        readers = {path for path, _ in self._genome.sites(*owner[:2])} | {owner.path}
-        is_listed = holder.type != "argument_list" or bool(owner.parent)
-        return is_listed and any(
-            _REFLECTS.search(self._genome.snapshot.read_if_small(p)) for p in readers
+        elif owner[:2] not in self._group and self._is_read_reflectively(owner, holder):
+            return True
+        return self._is_passed_to_reflection(file, string)
+
+    def _is_read_reflectively(self, variable: Symbol, holder: Node) -> bool:
+        """Return whether the names in a class's or a module's variable may be looked up."""
+        genome = self._genome
+        is_setting = variable.parent and self._related.has_foreign_base({variable[:2]})
+        if self._is_member and holder.type in _LISTS and is_setting:
+            return True  # A library's base reads it.
+        for path, site in genome.sites(*variable[:2]):
+            reader = genome.enclosing(path, site[0])
+            span = (reader.start, reader.end) if reader else (0, len(genome.snapshot.read_if_small(path)))
+            if self._reflects(path, *span):
+                return True
+        return False
+
+    def _is_passed_to_reflection(self, file: ParsedFile, string: Node) -> bool:
+        """Return whether a string goes to a function or a class that looks names up."""
+        holder = next((n for n in ancestors(string) if n.type not in _PASSED_WHOLE), string)
+        callees = self._flow.trace(file, holder.children[0]).values if holder.type == "call" else ()
+        keys = (value[1:] for value in callees if value[0] in NAMED)
+        # A class may keep the name for later, as a descriptor does.
+        return any(
+            self._reflects(each.path, each.start, each.end, of_arguments=True)
+            for key in keys
+            for each in self._genome.named(*key)
         )
 
-    def _reflects_near(self, file: ParsedFile, string: Node) -> bool:
-        """Return whether the function around a string, or one that gets it, looks names up."""
-        owner = self._genome.enclosing(file.source.path, string.start_byte)
-        around = [owner] if owner and owner.kind in ("function", "method", "property") else []
-        call = enclosing(string, frozenset({"call"}))
-        for value in self._flow.trace(file, call.children[0]).values if call else ():
-            around += self._genome.named(*value[1:]) if value[0] in NAMED else ()
-        read = self._genome.snapshot.read_if_small
-        if owner is None and _REFLECTS.search(file.source.data):
-            return True
-        return any(_REFLECTS.search(read(each.path), each.start, each.end) for each in around)
+    def _reflects(self, path: str, start: int, end: int, *, of_arguments: bool = False) -> bool:
+        """Return whether some code looks up a computed name, in what may be the symbol's owner.
+
+        With `of_arguments`, the name must be one that the code was given.
+        """
+        data, family = self._genome.snapshot.read_if_small(path), self._related.ancestors(self._group)
+        for found in _REFLECTS.finditer(data, start, end):
+            on_self = (found["on"] or b"") in (b"self", b"cls") or data.endswith(b"self.", 0, found.start())
+            home = ("instance", path, class_around(self._genome, path, found.start()))
+            if on_self and home not in family:
+                continue
+            name = found["name"] or b""
+            given = rb"\b(?:def \w+\(|for )[^:]*\b%b\b" % name.rpartition(b".")[2]
+            if not (of_arguments and name) or re.search(given, data[start:end]):
+                return True
+        return False

@@ -19,6 +19,7 @@ from empryo.genome.resolve.values import FOREIGN, NAMED
 from empryo.genome.syntax.nodes import MEMBERS, ancestors
 from empryo.genome.syntax.tree import ParsedFile
 
+_GENERICS = ("subscript", "generic_type")
 _OVERRIDES = re.compile(rb"@[oO]verride\b|\boverride\s")
 _ONLY_INSPECTS = re.compile(
     rb"\b(isinstance|issubclass|id|type|len|repr|str|print|super|expect|assert\w*|append|push|[gs]etattr|hasattr)$"
@@ -84,16 +85,15 @@ class Outside:
     def _foreign_bases(self, symbol: Symbol) -> Iterator[tuple[str, Term, str]]:
         """Yield the library's classes that share a subclass with the symbol's class."""
         for _, path, owner in sorted(self._related.ancestors({symbol[:2]}) - {FOREIGN}):
-            facts = self._genome.facts(path)
-            added = facts.extends[owner][1] if facts and owner in facts.extends else ()
-            for base in (
-                *(b for each in self._genome.named(path, owner) for b in each.bases),
-                *added,
-            ):
-                if not any(
-                    value[0] == "instance" for value in self._evaluator.evaluate(path, base)
-                ):
-                    yield path, base, _last_name(base)
+            if FOREIGN not in self._evaluator.classes.lineage(path, owner):
+                continue
+            names = self._flow.names(path)
+            for node in (match["context.inherit"][0] for match in names.syntax.matches("context.inherit")):
+                values = self._evaluator.evaluate(path, names.terms.typed(node))
+                is_own = any(value[0] == "instance" for value in values)
+                if names.scopes.at(node.start_byte).owner == owner and not is_own:
+                    plain = node.named_children[0] if node.type in _GENERICS else node
+                    yield path, names.terms.value(plain), names.syntax.text(plain)
 
     def _seems_inherited(self, symbol: Symbol, is_used: bool) -> bool:
         """Return whether a member looks like an override of a base that cannot be read."""
@@ -109,11 +109,11 @@ class Outside:
             or b"private " in file.source.data[symbol.start : symbol.name_starts[0]]
         ):
             return False
-        if family.name == "python":
-            return symbol.kind != "field" or not (
-                symbol.implicit or is_used or self._is_declared(symbol)
-            )
-        return symbol.kind == "method" and not is_used
+        if symbol.kind == "field":
+            is_setting = family.name == "python" and not (symbol.implicit or self._is_declared(symbol))
+            return is_setting and not is_used
+        # A base calls what the project does not, and its names are mostly short, such as `run`.
+        return not is_used or (family.name == "python" and "_" not in symbol.name)
 
     def _is_declared(self, field: Symbol) -> bool:
         """Return whether a field is annotated or made by a call, as those of a model are."""
@@ -198,10 +198,3 @@ class Outside:
                 for holder in genome.named(path, site[4].partition("@")[0]):
                     if holder.kind == "field" and (path, holder.parent) not in pending:
                         pending.append((path, holder.parent))
-
-
-def _last_name(term: Term) -> str:
-    while term[0] not in ("member", "name") and len(term) > 1 and isinstance(term[1], tuple):
-        term = term[1]
-    names = {"member": 2, "name": 1, "within": 3}
-    return str(term[names[term[0]]]) if term[0] in names else "A class"

@@ -44,9 +44,12 @@ class RelatedSymbols:
         self._structural = StructuralTypes(genome, self.evaluator)
         self._is_structural = cache(self._is_structural_interface)
 
-    def members_named(self, symbol: Symbol, name: str = "") -> set[Key]:
-        """Return every member in the symbol's language that has its name, or else `name`."""
-        genome, name, family = self._genome, name or symbol.name, family_of(symbol.path)
+    def members_named(self, symbol: Symbol) -> set[Key]:
+        return self.members_called(symbol.name, family_of(symbol.path))
+
+    def members_called(self, name: str, family: Family) -> set[Key]:
+        """Return every member of this name that a family's code can use."""
+        genome = self._genome
         files = (path for path in genome.files if f".{name}\n" in genome.entries[path].defines)
         return {
             (path, peer.qualified)

@@ -10,10 +10,13 @@ import asyncio
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from tree_sitter import Node
 
 from empryo.genome.base.errors import BadInput
+from empryo.genome.base.plurals import listed
 from empryo.genome.base.source import Source, encode
 from empryo.genome.edit.changeset import ChangeSet, Renamed
 from empryo.genome.edit.identifiers import name_taken, require_identifier
@@ -78,8 +81,9 @@ def _rewrite(transaction: Transaction, symbol: Symbol, name: str, usage: Usage, 
     paths = frozenset(moved.get(path, path) for path, _ in group)
     record = Renamed(old, name, member, symbol.kind == "field", paths, is_settled=True)
     notes = tuple(
-        f"{path}::{qualified} is renamed too, since {use.path}:{use.line} reaches both."
-        for (path, qualified), use in usage.joined.items()
+        f"{use.path}:{use.line} also reaches {listed([key[1] for key, _ in shared])}, "
+        "which had to be renamed too."
+        for use, shared in groupby(sorted(usage.joined.items(), key=itemgetter(1)), itemgetter(1))
     )
     vacated = () if symbol.parent else symbol_vacated(before, symbol.path, old)
     transaction.record(ChangeSet(renames=(record,), vacated=vacated, notes=notes))

@@ -120,7 +120,26 @@ class Settler:
             return keys
         if keys & self._group and keys - self._group:
             return keys
+        # A value is seldom both ours and a library's, unless ours imitates a file or a collection.
+        is_imitation = self._symbol.name in self._family.builtin_members or (
+            self._family.library_methods.fullmatch(self._symbol.name)
+        )
+        unreached = (self._group | self._rivals) - self._related.group(keys)
+        if keys and not (None in found or is_imitation) and all(map(self._is_used_typed, unreached)):
+            return keys
         return self._by_elimination(file, name, access.children[0])
+
+    def _is_used_typed(self, member: Key) -> bool:
+        """Return whether code outside a member's class surely uses it.
+
+        One without such a use is likely to be reached through values of unknown type.
+        """
+        owner = member[1].rpartition(".")[0]
+        return any(
+            site[5] == "named" and site[3] != "override" and not site[4].startswith(f"{owner}.")
+            for key in self._related.group({member})
+            for _, site in self._genome.sites(*key)
+        )
 
     @property
     def _home(self) -> Key:
@@ -225,12 +244,22 @@ class Settler:
         is_foreign = bool(library) and all(self._library(path, other) for other in others)
         if not ours:
             return theirs if theirs or is_foreign else None
+        if theirs and not is_foreign and (named := self._named_after(file, receiver, theirs)):
+            return named
         is_shaped = any(not self._library(path, other) for other in others)
         is_alone = not (theirs or is_foreign)
         place = Suspect(self._place_of(file, name), "member")
         return (
             self._group if is_alone and (is_shaped or not self._has_unseen_rival(place)) else None
         )
+
+    def _named_after(self, file: ParsedFile, receiver: Node, rivals: set[Key]) -> set[Key]:
+        """Return the members of the one class after which a variable such as `cart` is named."""
+        word = file.text(receiver).rpartition(".")[2].replace("_", "").lower()
+        owners = {key: key[1].split(".")[-2].lstrip("_").lower() for key in self._group | rivals}
+        alike = {key for key, owner in owners.items() if owner.endswith(word) or owner.startswith(word)}
+        exact = {key for key in alike if owners[key] == word}
+        return exact if len(exact) == 1 and alike <= self._related.group(exact) else set()
 
     def _place_of(self, file: ParsedFile, name: Node) -> Place:
         return Place.of(file.source, name.start_byte, self._symbol.name)
@@ -250,7 +279,7 @@ class Settler:
         return {
             name
             for name in names - {self._symbol.name}
-            if self._related.members_named(self._symbol, name)
+            if self._related.members_called(name, self._family)
             or self._library(file.source.path, name)
         }
 

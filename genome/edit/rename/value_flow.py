@@ -18,7 +18,7 @@ from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of, language_of
 from empryo.genome.languages.profile import words
-from empryo.genome.resolve.values import MISSING, NAMED, Value
+from empryo.genome.resolve.values import FOREIGN, MISSING, NAMED, Value
 from empryo.genome.syntax.cache import parse
 from empryo.genome.syntax.nodes import CLASSES, FUNCTIONS, MEMBERS, parts, walk
 from empryo.genome.syntax.tree import ParsedFile
@@ -28,6 +28,7 @@ _MAX_DEPTH = 24
 _MAX_STEPS = 3000
 _NOTHING = words("none null undefined")
 _CHOICES = words("parenthesized_expression await await_expression boolean_operator")
+_SUBSCRIPTS = words("subscript subscript_expression")
 _LISTS = words("list tuple set array expression_list")
 _COMPREHENSIONS = words("list_comprehension set_comprehension generator_expression")
 _LOOPS = words("for_statement for_in_clause for_in_statement")
@@ -60,7 +61,7 @@ class ValueFlow:
     def __init__(self, genome: Genome, related: RelatedSymbols) -> None:
         self._genome, self._related, self._evaluator = genome, related, related.evaluator
         self.file = cache(lambda path: parse(genome.snapshot.source(path)))
-        self._terms = cache(lambda path: Names(self.file(path)).bind_all().terms)
+        self.names = cache(lambda path: Names(self.file(path)).bind_all())
         self._namings = cache(self._places_naming)
         self._seen: dict[tuple[Node, bool], Traced] = {}
         self._depth = 0
@@ -91,12 +92,23 @@ class ValueFlow:
             return _union(self._trace(file, item) for item in parts(node))
         if items and kind in _COMPREHENSIONS:
             return self._trace(file, node.child_by_field_name("body"))
-        if kind == "identifier" and (use := variables_of(file).at(node)) and use.variable.is_local:
+        use = variables_of(file).at(node) if kind == "identifier" else None
+        if use and use.variable.is_local:
             writes = (each for each in variables_of(file).of(use.variable) if each.writes)
             found = _union(self._written(file, write, items) for write in writes)
             uses = (each.node for each in variables_of(file).of(use.variable) if each.reads)
             return _union((found, *(self._added(file, use) for use in uses if items)))
-        if kind in CALLS:
+        if kind in _SUBSCRIPTS:
+            is_slice = node.named_children[-1].type == "slice"
+            found = self._trace(file, node.children[0], items=items or not is_slice)
+            found = _UNKNOWN if items and not is_slice else found
+        elif items and kind == "dictionary":
+            # Its keys are items too, in a loop.
+            pairs = (self._trace(file, pair.child_by_field_name("value")) for pair in parts(node))
+            found = _union((_UNKNOWN, *pairs))
+        elif items and kind == "identifier" and use:
+            found = self._shared(file, use)
+        elif kind in CALLS:
             found = self._called(file, node, items)
         elif kind in MEMBERS:
             found = self._member(file, node, items)
@@ -106,7 +118,7 @@ class ValueFlow:
 
     def _evaluated(self, file: ParsedFile, node: Node, items: bool) -> Traced:
         """Return what the genome infers without following arguments."""
-        term = self._terms(file.source.path).value(node)
+        term = self.names(file.source.path).terms.value(node)
         found = self._evaluator.evaluate(file.source.path, ("element", term) if items else term)
         values = frozenset(self._evaluator.contents(found)) - {MISSING}
         return Traced(values, bool(values))
@@ -127,10 +139,20 @@ class ValueFlow:
             return found
         return self._passed(file, write, items) if is_parameter else _UNKNOWN
 
+    def _shared(self, file: ParsedFile, use: Occurrence) -> Traced:
+        """Return what a file puts into a top-level collection. Other files may add more."""
+        found = (
+            (self._assigned(file, each.node, True) if each.writes else self._added(file, each.node))
+            for each in variables_of(file).of(use.variable)
+        )
+        return _union((_UNKNOWN, *found))
+
     def _assigned(self, file: ParsedFile, target: Node, items: bool) -> Traced:
         """Return what an assignment or a loop gives to a variable or a field."""
         holder = target.parent or target
         value = holder.child_by_field_name("right") or holder.child_by_field_name("value")
+        while value and value.type == "assignment":
+            value = value.child_by_field_name("right")
         if holder.type in _ASSIGNMENTS:
             return self._trace(file, value, items=items) if value else _UNKNOWN
         if holder.type in _LOOPS and not items:
@@ -142,6 +164,9 @@ class ValueFlow:
         holder = collection.parent or collection
         if holder.type in _LOOPS or holder.type in ("if_statement", "not_operator"):
             return _EMPTY
+        if holder.type in _SUBSCRIPTS and holder.children[0] == collection:
+            is_stored = holder.parent and holder.parent.child_by_field_name("left") == holder
+            return self._assigned(file, holder, False) if is_stored else _EMPTY
         call = holder.parent if holder.type in MEMBERS else None
         arguments = call.child_by_field_name("arguments") if call else None
         method = holder.children[-1].text
@@ -155,6 +180,9 @@ class ValueFlow:
         if items and callee.text in _SAME_ITEMS and arguments:
             return self._trace(file, next(iter(parts(arguments)), None), items=True)
         called, results = self._trace(file, callee), list[Traced]()
+        is_class = file.text(callee).rpartition(".")[2][:1].isupper() and b"Mock" not in (callee.text or b"")
+        if is_class and not items and self._evaluated(file, callee, False).values == {FOREIGN}:
+            return Traced(frozenset({FOREIGN}), True)
         for form, path, qualified in called.values:
             symbols = self._genome.named(path, qualified) if form in NAMED else []
             if symbols and symbols[0].kind in TYPE_KINDS and not items:
