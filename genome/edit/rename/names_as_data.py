@@ -161,7 +161,11 @@ class NamesAsData:
             return True  # A library's base reads it.
         for path, site in genome.sites(*variable[:2]):
             reader = genome.enclosing(path, site[0])
-            span = (reader.start, reader.end) if reader else (0, len(genome.snapshot.read_if_small(path)))
+            span = (
+                (reader.start, reader.end)
+                if reader
+                else (0, len(genome.snapshot.read_if_small(path)))
+            )
             if self._reflects(path, *span):
                 return True
         return False
@@ -183,9 +187,14 @@ class NamesAsData:
 
         With `of_arguments`, the name must be one that the code was given.
         """
-        data, family = self._genome.snapshot.read_if_small(path), self._related.ancestors(self._group)
+        data, family = (
+            self._genome.snapshot.read_if_small(path),
+            self._related.ancestors(self._group),
+        )
         for found in _REFLECTS.finditer(data, start, end):
-            on_self = (found["on"] or b"") in (b"self", b"cls") or data.endswith(b"self.", 0, found.start())
+            on_self = (found["on"] or b"") in (b"self", b"cls") or data.endswith(
+                b"self.", 0, found.start()
+            )
             home = ("instance", path, class_around(self._genome, path, found.start()))
             if on_self and home not in family:
                 continue

@@ -88,7 +88,9 @@ class Outside:
             if FOREIGN not in self._evaluator.classes.lineage(path, owner):
                 continue
             names = self._flow.names(path)
-            for node in (match["context.inherit"][0] for match in names.syntax.matches("context.inherit")):
+            for node in (
+                match["context.inherit"][0] for match in names.syntax.matches("context.inherit")
+            ):
                 values = self._evaluator.evaluate(path, names.terms.typed(node))
                 is_own = any(value[0] == "instance" for value in values)
                 if names.scopes.at(node.start_byte).owner == owner and not is_own:
@@ -110,7 +112,9 @@ class Outside:
         ):
             return False
         if symbol.kind == "field":
-            is_setting = family.name == "python" and not (symbol.implicit or self._is_declared(symbol))
+            is_setting = family.name == "python" and not (
+                symbol.implicit or self._is_declared(symbol)
+            )
             return is_setting and not is_used
         # A base calls what the project does not, and its names are mostly short, such as `run`.
         return not is_used or (family.name == "python" and "_" not in symbol.name)

@@ -125,7 +125,11 @@ class Settler:
             self._family.library_methods.fullmatch(self._symbol.name)
         )
         unreached = (self._group | self._rivals) - self._related.group(keys)
-        if keys and not (None in found or is_imitation) and all(map(self._is_used_typed, unreached)):
+        if (
+            keys
+            and not (None in found or is_imitation)
+            and all(map(self._is_used_typed, unreached))
+        ):
             return keys
         return self._by_elimination(file, name, access.children[0])
 
@@ -257,7 +261,9 @@ class Settler:
         """Return the members of the one class after which a variable such as `cart` is named."""
         word = file.text(receiver).rpartition(".")[2].replace("_", "").lower()
         owners = {key: key[1].split(".")[-2].lstrip("_").lower() for key in self._group | rivals}
-        alike = {key for key, owner in owners.items() if owner.endswith(word) or owner.startswith(word)}
+        alike = {
+            key for key, owner in owners.items() if owner.endswith(word) or owner.startswith(word)
+        }
         exact = {key for key in alike if owners[key] == word}
         return exact if len(exact) == 1 and alike <= self._related.group(exact) else set()
 

@@ -18,7 +18,7 @@ from empryo.genome.edit.rename.mentions import extra_references
 from empryo.genome.edit.rename.outside import Outside
 from empryo.genome.edit.rename.places import Location, Place, Usage
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols, is_member, with_bases
-from empryo.genome.edit.rename.settle import Settler
+from empryo.genome.edit.rename.settle import Meaning, Settler
 from empryo.genome.edit.rename.suspects import Suspect, Suspects
 from empryo.genome.edit.rename.value_flow import ValueFlow
 from empryo.genome.edit.server_queries import definitions_of, typed_uses
@@ -56,6 +56,7 @@ class UseFinder:
         """
         seeds = {symbol[:2], *self._defined_at(typed, symbol)}
         joined: dict[Key, Place] = {}
+        meanings: dict[Location, Meaning] = {}
         while True:
             group, inherited = self._group(symbol, seeds)
             sure = self._sites(symbol, group, {*typed, *inherited})
@@ -63,7 +64,10 @@ class UseFinder:
             settler = Settler(self._genome, self._tools, symbol, group)
             for suspect in self._open(symbol, group, sure):
                 place = suspect.place
-                meaning = settler.meaning(suspect, (definitions or {}).get(place.location, ()))
+                # What a place reaches does not change when the group grows.
+                meaning = meanings[place.location] = meanings.get(place.location) or (
+                    settler.meaning(suspect, (definitions or {}).get(place.location, ()))
+                )
                 if meaning is None:
                     possible.append(place)
                 elif meaning & group:

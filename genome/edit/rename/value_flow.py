@@ -180,7 +180,9 @@ class ValueFlow:
         if items and callee.text in _SAME_ITEMS and arguments:
             return self._trace(file, next(iter(parts(arguments)), None), items=True)
         called, results = self._trace(file, callee), list[Traced]()
-        is_class = file.text(callee).rpartition(".")[2][:1].isupper() and b"Mock" not in (callee.text or b"")
+        is_class = file.text(callee).rpartition(".")[2][:1].isupper() and b"Mock" not in (
+            callee.text or b""
+        )
         if is_class and not items and self._evaluated(file, callee, False).values == {FOREIGN}:
             return Traced(frozenset({FOREIGN}), True)
         for form, path, qualified in called.values:

@@ -350,7 +350,10 @@ async def test_a_rename_asks_about_what_may_mean_the_old_name(path, code, target
 async def test_a_rename_of_what_a_library_calls_asks(edit):
     files = {"m.py": "import threading\nclass W(threading.Thread):\n    def run(self): ...\n"}
     outcome = await edit(files, {"op": "rename", "target": "W.run", "name": "work"})
-    assert "threading.Thread, a base of W outside the project, uses run" in outcome.new_errors[0].message
+    assert (
+        "threading.Thread, a base of W outside the project, uses run"
+        in outcome.new_errors[0].message
+    )
 
 
 async def test_a_rename_in_a_component_is_unchecked_and_points_at_its_template(edit, root):

@@ -39,7 +39,7 @@ async def test_prepare_refusal_and_mentions(editor):
 
     prepared = await prepare("cart.py", "net(100)")
     assert (prepared.placeholder, repr(prepared.range)) == ("net", "4:11-4:14")
-    assert await prepare("cart.py", "alias(1)") is None
+    assert (await prepare("cart.py", "alias(1)")).placeholder == "alias"
     assert await prepare("cart.py", "return") is None
     with pytest.raises(JsonRpcException, match="Put the cursor on one"):
         await editor.rename("cart.py", "return", "x")
@@ -50,6 +50,14 @@ async def test_prepare_refusal_and_mentions(editor):
     guards = [(step.text_document.version, list(step.edits)) for step in edit.document_changes[:2]]
     assert guards == [(0, []), (0, [])]
     assert "cart.py:10: still mentions net" in await editor.message()
+
+
+async def test_a_local_is_renamed(write, start):
+    write({"a.py": "def f():\n    '🙂'; n = 1\n    return n\n"})
+    editor = await start()
+    editor.open("a.py")
+    assert editor.apply(await editor.rename("a.py", "n = 1", "count"))
+    assert editor.texts["a.py"] == "def f():\n    '🙂'; count = 1\n    return count\n"
 
 
 async def test_a_rename_that_breaks_a_protocol_names_the_break(write, start):
