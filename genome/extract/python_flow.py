@@ -12,6 +12,7 @@ Narrowing = tuple[int, int, Node]
 """The range in which a name is known to have a type, and that type."""
 
 
+_ASSIGNMENT = re.compile(rb"\n[ \t]*+(?:for )?(\w++(?:, \w++)*+) (?:=|in) ")
 _PATTERNS = ("pattern_list", "tuple_pattern", "list_pattern")
 _EXITS = ("return_statement", "raise_statement", "continue_statement", "break_statement")
 _LISTS = ("list", "tuple", "set", "binary_operator", "parenthesized_expression", "list_splat")
@@ -37,13 +38,19 @@ def narrowings(syntax: ParsedFile) -> dict[str, list[Narrowing]]:
         arguments = call.children[-1].named_children if call.type == "call" else []
         if len(arguments) != 2 or syntax.text(call.children[0]) != "isinstance":
             continue
-        name, data = syntax.bytes_of(arguments[0]), syntax.source.data
         for start, end in _passed(call):
-            # An assignment ends it, but only after the line that computes the new value.
-            assigned = re.search(rb"(?<![\w.])%b(?: = |, [\w, ]+ = | in )" % name, data[start:end])
-            stop = min(end, syntax.source.line_end(start + assigned.start())) if assigned else end
+            stop = _until_assigned(syntax, syntax.bytes_of(arguments[0]), start, end)
             found[syntax.text(arguments[0])].append((start, stop, arguments[1]))
     return found
+
+
+def _until_assigned(syntax: ParsedFile, name: bytes, start: int, end: int) -> int:
+    """Return the end of the first line in a range that assigns `name`, or else the range's end."""
+    source = syntax.source
+    for line in _ASSIGNMENT.finditer(source.data, max(source.line_start(start) - 1, 0), end):
+        if line.start(1) >= start and name in line[1].split(b", "):
+            return min(end, source.line_end(line.end()))
+    return end
 
 
 def _passed(test: Node) -> Iterator[tuple[int, int]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from tree_sitter import Node
 
@@ -30,7 +31,11 @@ from empryo.genome.extract.rules.vocabulary import (
 )
 
 _MANGLED = re.compile(r"_([^\W_]\w*?)(__\w*[^\W_]_?)")
-_NAMESPACE = re.compile(rb"""(?:__dict__|\bvars\(\w+\)|\bglobals\(\))(?:\[|\.get\(|\.pop\()""")
+_NAMESPACES = [
+    rb"%b(?:\[|\.get\(|\.pop\()" % mapping
+    for mapping in (b"__dict__", rb"vars\(\w+\)", rb"globals\(\)")
+]
+"""Patterns that start with plain text are searched for many times faster than one alternation."""
 _BRACE_FIELD = re.compile(r"\{\{|\{(\w*)((?:\.\w+)*)")
 _PERCENT_FIELD = re.compile(r"%\((\w+)\)")
 _HOLE = re.compile(r"\{[^{}]*\}|%(?:\(\w+\))?[sd]")
@@ -126,8 +131,7 @@ def _namespace(code: Code, node: Node) -> Term | None:
 
 def _read_namespaces(code: Code) -> None:
     """Read the keys of `x.__dict__`, `vars(x)` and `globals()`."""
-    for match in _NAMESPACE.finditer(code.syntax.source.data):
-        holder = code.syntax.node_at(match.start(), match.end())
+    for holder in chain.from_iterable(map(code.syntax.nodes_at, _NAMESPACES)):
         if holder.type not in ("subscript", "call") or holder.named_child_count < 2:
             continue
         mapping, key = holder.named_children[:2]
