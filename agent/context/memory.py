@@ -91,7 +91,7 @@ def _files_like(genome: Genome, anchor: Anchor) -> Iterable[Anchor]:
         _file_anchor(genome, path)
         for path in genome.snapshot.paths
         if posixpath.basename(path) == name
-        or (posixpath.dirname(path) == folder and path in genome.entries)
+        or (posixpath.dirname(path) == folder and path in genome.code_entries)
         if can_read(genome.snapshot, path)
     )
 

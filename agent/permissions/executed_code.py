@@ -110,9 +110,9 @@ def loaded_by(genome: Genome, script: str) -> list[str]:
         others += (posixpath.normpath(posixpath.join(folder, name.decode())) for name in named)
         if path.endswith(".py"):  # Importing a Python module runs the packages around it.
             others += (f"{above.as_posix()}/__init__.py" for above in Path(path).parents)
-        return (other for other in others if other in genome.entries)
+        return (other for other in others if other in genome.code_entries)
 
-    return sorted(reachable([script], loads) - {script}) if script in genome.entries else []
+    return sorted(reachable([script], loads) - {script}) if script in genome.code_entries else []
 
 
 def _touched(

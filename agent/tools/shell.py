@@ -203,7 +203,7 @@ def _used_by(genome: Genome, tests: list[str]) -> list[str]:
     files = dict.fromkeys(tests)
     for path in (pending := list(tests)):
         imported = set(genome.imports(path).values())
-        new = {used for used in imported if used in genome.entries and used not in files}
+        new = {used for used in imported if used in genome.code_entries and used not in files}
         files |= dict.fromkeys(sorted(new))
         pending += sorted(new)
     return list(files)

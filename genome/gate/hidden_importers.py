@@ -144,7 +144,7 @@ def _importers(genome: Genome, paths: list[str], families: set[Family]) -> Itera
     """Yield those of `paths` that hold code of one of `families` which the genome has not read."""
     snapshot = genome.snapshot
     for path in paths:
-        entry = genome.entries.get(path)
+        entry = genome.code_entries.get(path)
         if entry and not entry.skipped:
             continue
         read = partial(_read, genome, path)

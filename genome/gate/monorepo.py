@@ -51,7 +51,7 @@ def out_of_reach(
     scripts = {path: package_of(path) for path in possible if _is_script(path)}
     mentions: dict[str, set[str]] = {package: set() for package in packages}
     for path, package in scripts.items():
-        if package and path in genome.entries:
+        if package and path in genome.code_entries:
             unresolved = (name for name, module in genome.imports(path).items() if not module)
             mentions[package].update(*map(_PATH_PART.findall, unresolved))
     for package, names in mentions.items():

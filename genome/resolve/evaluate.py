@@ -353,7 +353,8 @@ def link(evaluator: Evaluator, path: str) -> tuple[Links, set[str]]:
     for term, places in uses.items():
         values = evaluator.evaluate(path, term, receivers)
         if not values:
-            if term[0] == "member":
+            # A member of a function, as `click` adds them, is no class's member.
+            if term[0] == "member" and not receivers.get(term[1]):
                 unknown.append(term)
             continue
         for value in values:

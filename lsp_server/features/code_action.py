@@ -102,7 +102,7 @@ def _cursor_actions(
         location = {**cursor, "range": fixed.range} if fixed else cursor
         command = _command(editor, document, suggestion, location)
         actions.append(_action(suggestion.title, _KINDS[suggestion.purpose], *command, fixed))
-    if document.path in document.genome.entries:
+    if document.path in document.genome.code_entries:
         title = "Tell the agent what to do…"
         actions.append(_action(title, _KINDS["rewrite"], "empryo.ask", cursor))
     return actions

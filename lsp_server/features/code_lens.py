@@ -49,7 +49,7 @@ async def resolve(workspaces: Workspaces, lens: types.CodeLens) -> types.CodeLen
         workspace = workspaces.of(uri)
         async with _RESOLVE_LOCK:
             genome = workspace.cache.recent(is_checking=True)
-            if genome is None or workspace.path(uri) not in genome.entries:
+            if genome is None or workspace.path(uri) not in genome.code_entries:
                 genome = (await workspace.document(uri)).genome
             title = await in_reader_thread(_title, genome, target)
     except EmpryoError as error:

@@ -235,7 +235,7 @@ def _new_errors(
         if error.severity == "error"
     ]
     taken = {(error.path, error.line) for error in errors}
-    lost = lost_symbols(before, after, changes, unseen & after.entries.keys())
+    lost = lost_symbols(before, after, changes, unseen & after.code_entries.keys())
     severe = (error for error in lost if error.severity == "error")
     errors += (error for error in severe if (error.path, error.line) not in taken)
     return deduplicate(errors)
@@ -244,8 +244,8 @@ def _new_errors(
 def _only_bodies_changed(before: Genome, after: Genome, changes: ChangeSet) -> bool:
     """Detect a body-only change, in the languages where any change would affect every importer."""
     return all(
-        path in before.entries
-        and path in after.entries
+        path in before.code_entries
+        and path in after.code_entries
         and family_of(path).name not in _FOLLOWED_BY_NAME
         and _without_bodies(before, path) == _without_bodies(after, path)
         for path in changes.files

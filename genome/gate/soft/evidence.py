@@ -176,7 +176,7 @@ class Evidence:
         """Whether the change adds, removes and rewrites no annotation and no import."""
         paths = (path for path in self._lines.changes.files if path.endswith((".py", ".pyi")))
         return all(old == new for (old, _), (new, _) in self._versions) and all(
-            path in self._after.entries
+            path in self._after.code_entries
             and self._old_imports(path).keys() == self._after.imports(path).keys()
             for path in paths
         )

@@ -116,6 +116,42 @@ def test_a_dotted_string_that_no_longer_resolves(findings, path, text, layers, s
     assert [line.split()[::2] for line in found] == [[severity, f"{path}:1"]] * bool(severity)
 
 
+TOOLS = """import pytest, threading
+class Saw:
+    def cut(self): ...
+class Job(threading.Thread):
+    def run(self): ...
+@pytest.fixture
+def bench(): ...
+@pytest.fixture
+def anyio_backend(): ...
+"""
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "name", "severity"),
+    [
+        ("a.py", 'mock.patch.object(Saw, "cut")', "cut", "error"),
+        ("a.py", 'getattr(Saw(), "cut")', "cut", "error"),
+        ("a.py", 'getattr(Saw(), "cut", None)', "cut", "warning"),
+        ("a.py", 'mock.patch.object(Saw, "cut", create=True)', "cut", "warning"),
+        ("a.py", 'mock.patch.object(Job, "run")', "run", "warning"),
+        ("a.py", 'getattr(unknown, "cut")', "cut", None),
+        ("a.rst", ":meth:`conftest.Saw.cut`", "cut", "warning"),
+        ("test_a.py", "def test_a(bench): ...", "bench", "error"),
+        ("test_a.py", 'pytestmark = pytest.mark.usefixtures("bench")', "bench", "error"),
+        ("test_a.py", "def test_a(anyio_backend): ...", "anyio_backend", "warning"),
+        ("test_a.py", '@mark.parametrize("bench", [1])\ndef test_a(bench): ...', "bench", None),
+    ],
+)
+@pytest.mark.parametrize("seen", [True, False])
+def test_a_name_that_no_longer_resolves(findings, path, text, name, severity, seen):
+    imports = "from unittest import mock\nfrom conftest import Job, Saw\n"
+    files = {"conftest.py": TOOLS, path: imports + text}
+    found = findings(files, {"conftest.py": TOOLS.replace(f"def {name}", "def other")}, seen=seen)
+    assert found == [f"{severity} missing-symbol {path}:3"] * bool(severity)
+
+
 CONFLICT = "<<<<<<< HEAD\n{0}\n=======\n{0}\n>>>>>>> topic\n"
 
 
