@@ -26,6 +26,7 @@ FAMILY = Family(
     visibility="folder",
     modules="by_name:GoModules",
     read_import=_read_import,
+    embeds=True,
     private=re.compile(r"[a-z_]"),
     # Parameters then hide nothing in their own header, as in `func f(config config.Config)`.
     members="body",

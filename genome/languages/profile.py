@@ -67,6 +67,8 @@ class Family:
     """The words that mean the enclosing class."""
     extension_methods: bool = False
     """A top-level method that a file can name may be called on any value."""
+    embeds: bool = False
+    """A base is also a field that is named after it, as in Go."""
     methods_apart: bool = False
     """A variable never hides a method of its name."""
     structural: re.Pattern[str] | None = None

@@ -29,6 +29,7 @@ _NO_HISTORY = r"^(?!(?i:(.*/)?(change(s|log)|history|news|releases?|release.note
 _SETTINGS = r"\.(toml|cfg|ini|ya?ml|json)$|(^|/)(Procfile|Dockerfile)$"
 
 REFERRERS: tuple[Referrer, ...] = (
+    Referrer(re.compile(r"\.(tmpl|gotmpl|gohtml|tpl|html)$"), "go", "go:read_template"),
     Referrer(re.compile(_SETTINGS), "python", "documents:read_settings"),
     Referrer(re.compile(rf"{_NO_HISTORY}\.(rst|md)$"), "python", "documents:read_markup"),
     Referrer(re.compile(rf"{_NO_HISTORY}\.(rst|md|txt)$"), "python", "documents:read_doctests"),

@@ -216,6 +216,7 @@ class Evaluator:
             if is_type and not self.classes.inherited(value, "__init__"):
                 members = self.classes.inherited(value, term[2])
                 yield from (member for member in members if "field" in self.memo.kinds(member))
+                yield from () if members else self.classes.embedded(value, term[2])
         elif kinds & TYPE_KINDS or (form == "instance" and "type" in kinds):
             yield ("instance", *value[1:])
         elif form == "instance" and value[0] != "module":

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from empryo.genome.extract.facts import COMPUTED, Facts, Term
-from empryo.genome.languages import family_of
+from empryo.genome.languages import family_of, language_of
 from empryo.genome.resolve.memo import Memo, missed
 from empryo.genome.resolve.modules.base import folder_of
 from empryo.genome.resolve.modules.packages import LAYOUT, extension_key, is_package
@@ -47,7 +47,14 @@ class Classes:
 
     def member(self, value: Value, name: str) -> Values:
         lineage = self.lineage(value[1], value[2])
-        return self._nearest(lineage, value, name) or (FOREIGN if FOREIGN in lineage else MISSING,)
+        found = self._nearest(lineage, value, name) or self.embedded(value, name)
+        return found or (FOREIGN if FOREIGN in lineage else MISSING,)
+
+    def embedded(self, value: Value, name: str) -> Values:
+        """Return the embedded type that a field of this name stands for."""
+        language = language_of(value[1])
+        bases = self.lineage(value[1], value[2])[1:] if language and language.family.embeds else ()
+        return tuple(("symbol", *base[1:]) for base in bases if base[::2] == ("instance", name))
 
     def derives(self, path: str, qualified: str, bases: str) -> bool:
         """Return whether a class has an ancestor with one of the origins in `bases`."""

@@ -15,7 +15,7 @@ from empryo.genome.edit.rename.places import Location, Place
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols, are_kindred, is_member
 from empryo.genome.edit.rename.suspects import Suspect
 from empryo.genome.edit.rename.value_flow import ValueFlow, arguments_of, is_keyword, signature_of
-from empryo.genome.extract.facts import Key, Symbol
+from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of, language_of
 from empryo.genome.languages.profile import words
@@ -324,7 +324,13 @@ class Settler:
     def _of_a_module(self, suspect: Suspect) -> Meaning:
         """Settle `x.name` for a top-level name, which it means only if `x` is the module."""
         if not self._family.measured:
-            return None
+            place = suspect.place
+            is_dotted = self._genome.snapshot.read_if_small(place.path).endswith(
+                b".", 0, place.start
+            )
+            is_embedded = self._family.embeds and self._symbol.kind in (*TYPE_KINDS, "type")
+            is_field = is_dotted and self._family.name in ("go", "rust") and not is_embedded
+            return set() if is_field or (self._rivals and suspect.form == "lookup") else None
         if suspect.form == "member":
             file, name = self._node(suspect)
             if name.parent and name.parent.type in MEMBERS:

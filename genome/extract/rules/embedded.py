@@ -1,4 +1,4 @@
-"""Read Python code that is embedded in other text, such as a doctest or a notebook's cell."""
+"""Read code that is embedded in other text, such as a doctest or a notebook's cell."""
 
 import re
 from bisect import bisect_right
@@ -26,20 +26,25 @@ def doctest_lines(data: bytes, start: int, end: int) -> Iterator[Piece]:
 
 
 def embedded_uses(
-    pieces: Sequence[Piece], extract: Extract, outer: Callable[[str], Term] = lambda name: UNKNOWN
+    pieces: Sequence[Piece],
+    extract: Extract,
+    outer: Callable[[str], Term] = lambda name: UNKNOWN,
+    path: str = "embedded.py",
 ) -> Iterator[tuple[Term, int, int]]:
     """Yield each use in the code that `pieces` make up, with its place in the file that holds it.
 
-    `outer` gives the term of a name that the code does not bind.
+    `outer` gives the term of a name that the code does not bind. `path` tells its language.
     """
     code = b"".join(text for _, text in pieces)
-    facts = extract(Source("embedded.py", code))
+    facts = extract(Source(path, code))
     if facts is None:
         return
     starts = [0]
     for _, text in pieces:
         starts.append(starts[-1] + len(text))
-    for term, start, end in (*_uses(facts, outer), *_imported_modules(code)):
+    is_python = path.endswith(".py")
+    modules = _imported_modules(code) if is_python else ()
+    for term, start, end in (*_uses(facts, outer, is_python=is_python), *modules):
         index = bisect_right(starts, start) - 1
         if end <= starts[index + 1]:
             shift = pieces[index][0] - starts[index]
@@ -62,7 +67,9 @@ def _imported_modules(code: bytes) -> Iterator[tuple[Term, int, int]]:
             start += len(encode(name)) + 1
 
 
-def _uses(facts: Facts, outer: Callable[[str], Term]) -> Iterator[tuple[Term, int, int]]:
+def _uses(
+    facts: Facts, outer: Callable[[str], Term], *, is_python: bool
+) -> Iterator[tuple[Term, int, int]]:
     """Yield the code's uses, in terms that no longer depend on its own names and imports."""
 
     def freed(term: Term, depth: int = 0) -> Term:
@@ -70,9 +77,11 @@ def _uses(facts: Facts, outer: Callable[[str], Term]) -> Iterator[tuple[Term, in
         if depth > _MAX_DEPTH or form in ("super", "fixture"):
             return UNKNOWN
         if form == "module":
-            return UNKNOWN if term[1].startswith(".") else module_term(term[1])
+            return module_term(term[1]) if is_python and not term[1].startswith(".") else UNKNOWN
         if form == "name":
             bound = facts.names.get(term[1])
+            if not bound and outer(term[1]) == UNKNOWN and facts.stars and depth < _MAX_DEPTH // 2:
+                bound = member_of(facts.stars[-1], term[1])
             return freed(bound, depth + 1) if bound else outer(term[1])
         if form == "symbol":
             held = (s.value for s in facts.by_name.get(term[1], ()) if s.kind == "variable")
@@ -83,3 +92,11 @@ def _uses(facts: Facts, outer: Callable[[str], Term]) -> Iterator[tuple[Term, in
         is_own = term[0] == "name" and facts.names.get(term[1], UNKNOWN)[0] == "symbol"
         if not is_own and term[0] != "symbol" and (free := freed(term)) != UNKNOWN:
             yield from ((free, start, end) for start, end, _ in uses)
+    for method in (symbol for symbol in facts.symbols if symbol.kind == "method"):
+        # An override keeps the name that its base has.
+        bases = [base for each in facts.by_name.get(method.parent, ()) for base in each.bases]
+        bases += facts.extends[method.parent][1] if method.parent in facts.extends else ()
+        start = method.name_starts[0]
+        for base in map(freed, () if method.name.startswith("__") else bases):
+            if base[1:] != (UNKNOWN,) and base != UNKNOWN:
+                yield member_of(base, method.name), start, start + len(encode(method.name))

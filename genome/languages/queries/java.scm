@@ -94,3 +94,14 @@
 (annotation name: (_) @context.decorator)
 (marker_annotation name: (_) @context.decorator)
 [(line_comment) (block_comment)] @comment
+
+; For the rules that find members by name
+
+(object_creation_expression type: (_) @created (class_body) @anonymous)
+(enum_constant body: (_) @anonymous)
+(switch_expression condition: (_) @subject body: (switch_block (_ (switch_label (identifier) @case))))
+(method_invocation object: (class_literal (_) @reflected_in) name: (_) @_getter
+  arguments: (argument_list . (string_literal) @reflected)
+  (#match? @_getter "^get(Declared)?(Method|Field)$"))
+(annotation name: (_) @_source arguments: (annotation_argument_list (string_literal) @provider)
+  (#any-of? @_source "MethodSource" "FieldSource"))

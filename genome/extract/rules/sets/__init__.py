@@ -1,6 +1,9 @@
 """The rule sets: one module for each framework, which defines `RULES`."""
 
 SETS = {
+    "go": ("go",),
+    "java": ("java",),
+    "rust": ("rust",),
     "python": (
         "python",
         "pytest",
