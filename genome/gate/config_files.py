@@ -7,7 +7,7 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import Any
 
-from empryo.genome.base.data_files import read_json, table_at
+from empryo.genome.base.data_files import read_json, read_toml, table_at
 from empryo.genome.base.source import encode
 from empryo.genome.edit.changeset import Change, ChangeSet
 from empryo.genome.index.genome import Genome
@@ -19,6 +19,11 @@ _STRICTER_IF_SET = re.compile(
     r"|alwaysStrict|checkJs|allowJs|isolated|verbatim|erasable"
 )
 _LOOSER_IF_SET = re.compile(r"noCheck|allowUn(reachable|used)|suppress")
+_PYTHON_VERSION = re.compile(
+    rb"""(?m)^[ \t]*"?(requires-python|python[-_]version|pythonVersion)"?[ \t]*[=:][ \t]*"""
+    rb"""(?:"[^"]*"|'[^']*'|[\d.]+)"""
+)
+_PYTHON_CHECKERS = ("mypy", "pyright", "basedpyright", "ty", "pyrefly", "ruff")
 _SCRIPT_FLAG = re.compile(rb"--(?:strict|no[IUFP]|exact|checkJs)\w*(?!\w|\s+false)")
 
 
@@ -53,11 +58,19 @@ def can_loosen(family: Family, path: str, change: Change) -> bool:
 def unloosened(path: str, change: Change) -> bytes | None:
     """Return a settings file without the part of its change that may switch a check off.
 
-    A tsconfig keeps what new code may need, such as `lib`, `paths` and `types`.
+    A tsconfig keeps what new code may need, such as `lib`, `paths` and `types`. Python's settings
+    keep their new version.
     """
     name = posixpath.basename(path)
-    if change.after is None or not name.endswith(".json"):
+    if change.after is None:
         return change.before
+    if name == "pyproject.toml" and _checker_tables(change.before) == _checker_tables(change.after):
+        return change.after
+    if name == "pyrightconfig.json" or not name.endswith(".json"):
+        lines = {match[1]: match[0] for match in _PYTHON_VERSION.finditer(change.after)}
+        return change.before and _PYTHON_VERSION.sub(
+            lambda was: lines.get(was[1], was[0]), change.before
+        )
     if name == "package.json":
         old_flags, new_flags = (
             set(_SCRIPT_FLAG.findall(text)) for text in (change.before or b"", change.after)
@@ -71,6 +84,11 @@ def unloosened(path: str, change: Change) -> bytes | None:
             strict = _strictest_tsconfig(old, new, is_created=change.before is None)
             return change.after if strict == new else json.dumps(strict).encode()
     return change.before
+
+
+def _checker_tables(pyproject: bytes | None) -> list[object]:
+    tools = table_at(read_toml(pyproject or b""), "tool")
+    return [tools.get(name) for name in _PYTHON_CHECKERS]
 
 
 def _strictest_tsconfig(

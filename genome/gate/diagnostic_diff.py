@@ -261,4 +261,6 @@ def _is_duplicate(first: Diagnostic, second: Diagnostic) -> bool:
     names, others = set(_QUOTED.findall(first.message)), set(_QUOTED.findall(second.message))
     has_same_subject = bool(names and others) and (names <= others or others <= names)
     has_same_text = first.message.casefold() == second.message.casefold()
-    return first.source != second.source and (has_same_subject or has_same_text)
+    if first.source == second.source:
+        return has_same_text and first.severity != second.severity  # It was judged in two roles.
+    return has_same_subject or has_same_text

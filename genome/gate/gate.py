@@ -21,7 +21,7 @@ from empryo.genome.gate.affected_files import AffectedFiles
 from empryo.genome.gate.changed_lines import ChangedLines
 from empryo.genome.gate.diagnostic_diff import deduplicate, new_diagnostics
 from empryo.genome.gate.grammar_gaps import with_doubt
-from empryo.genome.gate.hidden_importers import find_scope
+from empryo.genome.gate.hidden_importers import Scope, find_scope
 from empryo.genome.gate.ignored import is_ignored, without_ignored
 from empryo.genome.gate.outcome import UNRESOLVED_IMPORTS, Outcome, Verdict
 from empryo.genome.gate.parse_first import first_syntax_errors, is_grammar_gap, syntax_errors
@@ -80,7 +80,7 @@ async def _check(
     affected, ignored = without_ignored(scope.affected, ignore)
     samples = await asyncio.to_thread(sample_files, before, after, affected.possible)
     affected, _ = without_ignored(affected, [*map(glob.escape, samples)])
-    run = CheckerRun(before, after, changes, affected, timeout)
+    run = CheckerRun(before, after, scope.changes, affected, timeout)
     suspects &= affected.possible
     for result in await run.check_alone(checkers, suspects):
         if not any(error.path in suspects for error in first_syntax_errors(result.before)):
@@ -90,10 +90,8 @@ async def _check(
     report = await run.run(checkers)
     if changed_samples := sorted(samples & changes.files.keys()):
         report.left_out["they are a test's data"] = changed_samples
-    outcome = await asyncio.to_thread(
-        _outcome, before, after, changes, affected, report, strict, ignore, ignored
-    )
-    outcome = scope.restored(outcome)
+    outcome = await asyncio.to_thread(_outcome, scope, affected, report, strict, ignore, ignored)
+    outcome = replace(scope.restored(outcome), changes=changes)
     notes = "\n".join(outcome.notes)
     return replace(
         outcome, advice={key: text for key, text in outcome.advice.items() if text in notes}
@@ -106,9 +104,7 @@ def _unparsable(changes: ChangeSet, errors: list[Diagnostic]) -> Outcome:
 
 
 def _outcome(
-    before: Genome,
-    after: Genome,
-    changes: ChangeSet,
+    scope: Scope,
     affected: AffectedFiles,
     report: CheckerReport,
     strict: bool,
@@ -116,6 +112,7 @@ def _outcome(
     ignored: set[str],
 ) -> Outcome:
     """Combine the checkers' new diagnostics with those of the built-in checks."""
+    before, after, changes = scope.before, scope.after, scope.changes
     mentions = [mention for rename in changes.renames for mention in find_mentions(after, rename)]
     mentions += find_leftovers(after, changes)
     new: list[Diagnostic] = []
@@ -124,7 +121,7 @@ def _outcome(
     for role, result in report.results:
         fresh = new_diagnostics(result.before, result.after, before, after, changes)
         old_imports |= {error for error in result.after if error.unresolved_import} - set(fresh)
-        new += SoftPolicy(result, role, lines, evidence).apply(fresh)
+        new += SoftPolicy(result, role, lines, evidence, scope.notebooks).apply(fresh)
     new += checks.doubtful_uses(mentions)
     own = checks.builtin_diagnostics(before, after, changes, affected.certain - report.parsed, new)
     new += (with_doubt(error, before, after, report.offered) for error in own)

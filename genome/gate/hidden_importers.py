@@ -3,7 +3,8 @@
 These are ignored files, links, UTF-16 files, notebooks, scripts and pages. One that uses no altered
 name is left alone. Otherwise it joins both genomes, if need be as a transcript under a name that
 checkers accept, and is then checked like any other file. What cannot join is `unchecked`.
-The other names of a hard-linked file join as changed files.
+The other names of a hard-linked file join as changed files, and so do the transcripts of changed
+Python notebooks and scripts.
 """
 
 import os
@@ -23,6 +24,7 @@ from empryo.genome.gate.affected_files import AffectedFiles, find_affected_files
 from empryo.genome.gate.interface.module import dotted_name
 from empryo.genome.gate.interface.units import WHOLE, words
 from empryo.genome.gate.outcome import Outcome
+from empryo.genome.gate.parse_first import python_error
 from empryo.genome.gate.transcripts import Transcript, is_utf16, transcribe
 from empryo.genome.index.genome import Genome
 from empryo.genome.index.update import with_overlays
@@ -54,8 +56,15 @@ class Scope:
 
     before: Genome
     after: Genome
+    changes: ChangeSet
+    """The changes, with a transcript in place of each notebook or script."""
     affected: AffectedFiles
     _added: Mapping[str, _Importer]
+
+    @property
+    def notebooks(self) -> set[str]:
+        """The paths under which notebooks are checked."""
+        return {alias for alias, file in self._added.items() if file.path.endswith(".ipynb")}
 
     def restored(self, outcome: Outcome) -> Outcome:
         """Return `outcome` in terms of the project's own paths and lines."""
@@ -95,20 +104,32 @@ def find_scope(
     before: Genome, after: Genome, changes: ChangeSet, is_left_out: Callable[[str], bool]
 ) -> Scope:
     """Return all that a verdict on `changes` has to cover. Does blocking I/O."""
+    unchanged = after.snapshot.paths - changes.files.keys()
+    added = {
+        file.alias: file for file in _changed_scripts(after, changes) if not is_left_out(file.path)
+    }
+    if added:
+        files, old = dict(changes.files), {}
+        for alias, file in added.items():
+            data = files.pop(file.path).before
+            old[alias] = data and transcribe(file.path, data).code
+            files[alias] = Change(old[alias], file.transcript.code)
+        changes = replace(changes, files=files)
+        before, after = with_overlays(before, old), with_overlays(after, changes.overlays)
+    transcribed = changes
     if not families_in(changes.files):
-        return Scope(before, after, find_affected_files(before, after, changes), {})
+        return Scope(before, after, changes, find_affected_files(before, after, changes), {})
     unlisted = find_unlisted(after.snapshot)
     if twins := _hard_links(before.snapshot, changes):
         changes = replace(changes, files={**twins, **changes.files})
         after = with_overlays(after, changes.overlays)
     affected = find_affected_files(before, after, changes, unlisted.links)
-    hidden = [*unlisted.files, *(after.snapshot.paths - changes.files.keys())]
+    hidden = [*unlisted.files, *(unchanged - changes.files.keys())]
     candidates = [
         importer
         for importer in _importers(after, hidden, families_in(affected.certain))
         if not is_left_out(importer.path)
     ]
-    added: dict[str, _Importer] = {}
     uncheckable: set[str] = set()
     # A file that joins may pass the change on to others.
     while users := [user for user in candidates if _may_be_affected(user, before, affected)]:
@@ -119,9 +140,23 @@ def find_scope(
             texts = {alias: user.transcript.code for alias, user in joining.items()}
             before, after = with_overlays(before, texts), with_overlays(after, texts)
             affected = find_affected_files(before, after, changes, unlisted.links)
-    return Scope(
-        before, after, replace(affected, unsupported=affected.unsupported | uncheckable), added
-    )
+    affected = replace(affected, unsupported=affected.unsupported | uncheckable)
+    return Scope(before, after, transcribed, affected, added)
+
+
+def _changed_scripts(after: Genome, changes: ChangeSet) -> Iterator[_Importer]:
+    """Yield the changed Python notebooks and scripts that can be checked as transcripts."""
+    paths = [
+        path for path in changes.files if path in after.snapshot.paths and not language_of(path)
+    ]
+    for file in _importers(after, paths, {family_of("_.py")}):
+        code = file.transcript.code
+        # A notebook may hold syntax of IPython's that its transcript does not replace.
+        is_foreign = file.path.endswith(".ipynb") and (
+            not code or python_error(code) or file.family.compile_error(code)
+        )
+        if file.alias and not is_foreign and file.path not in changes.moved:
+            yield file
 
 
 def _hard_links(snapshot: Snapshot, changes: ChangeSet) -> dict[str, Change]:

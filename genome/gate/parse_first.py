@@ -25,7 +25,7 @@ def syntax_errors(changes: ChangeSet) -> tuple[list[Diagnostic], set[str]]:
     suspects = {path for path in rejected if not _is_python(path)}
     for path in filter(_is_python, changes.files.keys() - errors.keys()):
         original = changes.files.get(changes.moved.get(path, path), changes.files[path]).before
-        if (error := _python_error(changes.files[path].after)) and not _python_error(original):
+        if (error := python_error(changes.files[path].after)) and not python_error(original):
             # A newer Python's f-strings fail in these ways too, but the grammar reads those.
             if path in rejected and _IN_EVERY_PYTHON.search(error.msg):
                 message = f"This does not parse: {error.msg}"
@@ -48,14 +48,15 @@ def is_grammar_gap(diagnostic: Diagnostic, changes: ChangeSet) -> bool:
     """Return whether this is the grammar's complaint about a file that Python itself parses."""
     path = diagnostic.path
     is_grammars = diagnostic.source == "tree-sitter" and _is_python(path)
-    return is_grammars and not _python_error(changes.files[path].after)
+    return is_grammars and not python_error(changes.files[path].after)
 
 
 def _is_python(path: str) -> bool:
     return bool(language_of(path)) and family_of(path).name == "python"
 
 
-def _python_error(data: bytes | None) -> SyntaxError | None:
+def python_error(data: bytes | None) -> SyntaxError | None:
+    """Return the error that Python's own parser finds, if any."""
     try:
         with warnings.catch_warnings(action="ignore"):
             ast.parse(data or b"")

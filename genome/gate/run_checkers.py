@@ -4,10 +4,9 @@ import asyncio
 import logging
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import starmap
 from textwrap import shorten
 
 from empryo.genome.base.plurals import listed
@@ -22,9 +21,12 @@ from empryo.genome.edit.checker import (
     CrossFileReference,
     Role,
 )
+from empryo.genome.files.snapshot import Snapshot
 from empryo.genome.gate.affected_files import AffectedFiles
+from empryo.genome.gate.changed_lines import ChangedLines
 from empryo.genome.gate.monorepo import out_of_reach, uninstalled_files
 from empryo.genome.gate.outcome import Checked
+from empryo.genome.gate.soft.as_run import as_run, shadowing_stubs
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of
 
@@ -34,6 +36,19 @@ _ONLY_LINTED = "Only a linter checks it. Add a type checker in the settings."
 _UNSUPPORTED = "Empryo does not read this kind of file; run it or its tests."
 _RUFF_SETTINGS = re.compile(r"(?:^|/)(?:pyproject|\.?ruff)\.toml$")
 _NOTE_LENGTH = 400
+
+
+@dataclass(frozen=True)
+class _Job:
+    """Some files for one checker, and the two states of the project that it is shown."""
+
+    checker: Checker
+    role: Role
+    assigned: set[str]
+    needed: set[str]
+    """Those of `assigned` whose diagnostics may have changed."""
+    before: Snapshot
+    after: Snapshot
 
 
 @dataclass
@@ -125,19 +140,40 @@ class CheckerRun:
         report.gaps |= affected.unreadable
         report.covered |= await asyncio.to_thread(affected.unaffected, report.unchecked)
 
-        if unverified := (report.gaps.keys() & typed) - report.covered:
-            # Without its old path, all of a moved file's old errors would seem new.
-            origins = {self._changes.moved.get(path, path) for path in unverified}
-            fallbacks = await checkers.fallbacks(unverified | origins)
-            await self._run_all(
-                {other: paths - assigned.get(other, set()) for other, paths in fallbacks.items()},
-                stand_in=True,
-            )
-            if covered := sorted(unverified & report.covered):
-                why = report.gaps[covered[0]]
-                report.notes.append(f"Another checker stood in for {listed(covered)}: {why}")
-                report.advice[why] = report.notes[-1]
+        await self._run_stand_ins(checkers, assigned, typed)
         return report
+
+    async def _run_stand_ins(
+        self, checkers: Checkers, assigned: Mapping[Checker, set[str]], typed: set[str]
+    ) -> None:
+        """Give those of the `typed` files that their checkers did not cover to the fallbacks."""
+        report, changes = self._report, self._changes
+        states = self._before.snapshot, self._after.snapshot
+        unverified = (report.gaps.keys() & typed) - report.covered
+        paths = set(unverified)
+        stubs = {path.removesuffix("i") + "i" for path in changes.files}
+        if any(shadowing_stubs(state, stubs & state.paths) for state in states):
+            # The project's checker believes a stub, even if its module no longer agrees with it.
+            paths.update(path for path in typed & self._affected.certain if path.endswith(".py"))
+        # For the same reason, it may see certain failures in files that the project never checks.
+        outside = {path for _, result in report.results for path in result.outside_scope}
+        has_stubs = outside and shadowing_stubs(states[1], states[1].paths)
+        misjudged = {path for path in outside if has_stubs and path.endswith(".py")}
+        if not (paths := paths | misjudged):
+            return
+        # Without its old path, all of a moved file's old errors would seem new.
+        paths.update([changes.moved.get(path, path) for path in paths])
+        fallbacks = await checkers.fallbacks(paths)
+        misjudged &= set[str]().union(*(fallbacks[other] for other in fallbacks.keys() - assigned))
+        report.results = [(role, _without(result, misjudged)) for role, result in report.results]
+        await self._run_all(
+            {other: files - assigned.get(other, set()) for other, files in fallbacks.items()},
+            stand_in=True,
+        )
+        if covered := sorted(unverified & report.covered):
+            why = report.gaps[covered[0]]
+            report.notes.append(f"Another checker stood in for {listed(covered)}: {why}")
+            report.advice[why] = report.notes[-1]
 
     def _leave_out_packages(self) -> set[str]:
         """Return the files of a monorepo that are left out, and name the packages that matter."""
@@ -152,18 +188,37 @@ class CheckerRun:
     async def _run_all(
         self, assigned: Mapping[Checker, set[str]], *, stand_in: bool = False
     ) -> None:
-        needed = {checker: await self._needed(checker, assigned[checker]) for checker in assigned}
-        responses = await asyncio.gather(*starmap(self._run_one, needed.items()))
+        jobs = []
+        for checker, paths in assigned.items():
+            jobs += await self._jobs(checker, "stand-in" if stand_in else checker.role, paths)
+        responses = await asyncio.gather(*map(self._run_one, jobs))
         # Recording in the order of assignment keeps the outcome independent of who is quicker.
-        for checker, response in zip(assigned, responses, strict=True):
+        for job, response in zip(jobs, responses, strict=True):
             if not isinstance(response, str):
-                role = "stand-in" if stand_in else checker.role
-                self._report.results += ((role, result) for result in response)
-                self._record(checker, assigned[checker], needed[checker], response)
-            elif checker.optional:
+                # The project has given up its old settings, so in Python they count only softly.
+                roles: tuple[Role, Role] = job.role, "default" if job.role == "own" else job.role
+                self._report.results += zip(roles, response, strict=False)
+                self._record(job.checker, job.assigned, job.needed, response)
+            elif job.checker.optional:
                 self._report.notes.append(f"Not linted: {shorten(response, _NOTE_LENGTH)}")
             else:
                 self._report.failures.append(response)
+
+    async def _jobs(self, checker: Checker, role: Role, paths: set[str]) -> list[_Job]:
+        """Return a checker's work. Unless it is the project's own, it sees Python as that runs."""
+        needed = await self._needed(checker, paths)
+        job = _Job(checker, role, paths, needed, self._before.snapshot, self._after.snapshot)
+        modules = {path for path in needed if path.endswith(".py")}
+        if role == "own" or not modules:
+            return [job]
+        lines = ChangedLines(self._before, self._after, self._changes)
+        before, after = await asyncio.to_thread(as_run, lines, modules)
+        hides_stubs = (before.paths, after.paths) != (job.before.paths, job.after.paths)
+        stubs = {path for path in paths if hides_stubs and path.endswith(".pyi")}
+        return [
+            _Job(checker, role, paths - stubs, needed - stubs, before, after),
+            replace(job, assigned=stubs, needed=needed & stubs),
+        ]
 
     async def _needed(self, checker: Checker, paths: set[str]) -> set[str]:
         """Return the files in `paths` whose diagnostics from `checker` may have changed."""
@@ -175,17 +230,19 @@ class CheckerRun:
             return changed
         return paths & await asyncio.to_thread(self._affected.narrowed, checker.inference)
 
-    async def _run_one(self, checker: Checker, paths: set[str]) -> list[CheckResult] | str:
-        """Return the checker's results for `paths`, or a message that says why there are none."""
+    async def _run_one(self, job: _Job) -> list[CheckResult] | str:
+        """Return the checker's result, and any under the old settings, or why there is none."""
+        checker, paths = job.checker, job.needed
         if not paths:
             return []
-        affected, after = self._affected, self._after.snapshot
+        affected, after = self._affected, job.after
+        imports = (pair for pair in affected.imports if pair[0] in paths and pair[1] in after.paths)
         request = CheckRequest(
-            self._before.snapshot,
+            job.before,
             after,
             sorted(paths),
             sorted(paths & affected.certain & after.paths),
-            [pair for pair in affected.imports if pair[0] in paths and not checker.linter],
+            [] if checker.linter else list(imports),
             partial(references_of, self._after),
         )
         requests = [request]
@@ -196,8 +253,11 @@ class CheckerRun:
         try:
             async with time_limit(self._timeout, checker.name, self._started):
                 result, *others = [await checker.check(request) for request in requests]
-                # The old settings may name a file that is gone, and then they check nothing.
-                return [result, *(other for other in others if not _rejects_settings(other))]
+            # The old settings may name a file that is gone, and then they check nothing. Nor do
+            # they know a moved Python file by its new path, and may have exempted the old one.
+            moved = [path for path in self._changes.moved if path.endswith((".py", ".pyi"))]
+            usable = (other for other in others if not _rejects_settings(other))
+            return [result, *(_without(other, moved) for other in usable)]
         except CheckerError as error:
             _log.info("%s failed on %d files", checker.name, len(paths))
             return f"{checker.name} gave no answer: {error}"
@@ -235,6 +295,10 @@ class CheckerRun:
             f"{who} {too_slow(self._timeout)}. Try again, raise `timeout` under "
             "[gate] in the settings, or choose other `servers` under [languages]."
         )
+
+
+def _without(result: CheckResult, paths: Collection[str]) -> CheckResult:
+    return replace(result, after=[error for error in result.after if error.path not in paths])
 
 
 def _rejects_settings(result: CheckResult) -> bool:

@@ -11,6 +11,7 @@ from tree_sitter import Node
 
 from empryo.genome.base.diff import hunks
 from empryo.genome.base.source import Source, decode
+from empryo.genome.gate.soft.as_run import STATIC_CONDITION
 from empryo.genome.languages import language_named
 from empryo.genome.syntax.cache import parse
 from empryo.genome.syntax.tree import ParsedFile
@@ -19,7 +20,6 @@ from empryo.lsp_clients.protocol.raw_diagnostic import RawDiagnostic
 _DIRECTIVE = re.compile(rb"\s*#\s*(if|ifdef|ifndef|elif|elifdef|elifndef|else|endif)\b")
 _CFG = re.compile(r"#!?\[\s*cfg\s*\((.*)\)\s*\]", re.DOTALL)
 _UNREACHABLE = re.compile(r"Code is (\w+ )?unreachable|Code is not analyzed")
-_STATIC_CONDITION = re.compile(rb"\b(platform|version_info|os\.name|TYPE_CHECKING)\b")
 
 
 def _edited_lines(before: bytes, after: bytes) -> set[int]:
@@ -89,7 +89,7 @@ def skipped_edit(before: bytes, after: bytes, items: Sequence[RawDiagnostic]) ->
             point = region.line, len(line) - len(line.lstrip())
             guards = _guards(root.descendant_for_point_range(point, point))
             # Code that only the types rule out, such as a defensive `raise`, does not count.
-            if any(_STATIC_CONDITION.search(guard.text or b"") for guard in guards):
+            if any(STATIC_CONDITION.search(guard.text or b"") for guard in guards):
                 return min(touched) + 1
     return None
 

@@ -31,6 +31,7 @@ _SHARED_SCRIPT = {
     "svelte": (rb"(?s).*\bmodule\b", b' context="module"'),
 }
 """For each kind of component, the attributes of its module's script: a pattern, and an example."""
+_DIRECTIVE = re.compile(rb"#[ \t]*(?:pyright|mypy|pyrefly):(?![ \t]*ignore(?![-_]))[^\r\n]*")
 _LEADING_COMMENTS = re.compile(rb"(?:\xef\xbb\xbf)?(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n|\r|\n|\Z))*")
 
 
@@ -53,9 +54,19 @@ def quoted_files(message: str) -> set[int]:
 
 
 def plant(
-    family: CheckerFamily, source: Source, before: bytes, number: int, targets: Collection[int]
+    family: CheckerFamily,
+    source: Source,
+    before: bytes,
+    number: int,
+    targets: Collection[int],
+    *,
+    needs_code: bool = True,
 ) -> Planted:
-    """Add canaries to file `number`. `targets` are the numbers of the files to probe from it."""
+    """Add canaries to file `number`. `targets` are the numbers of the files to probe from it.
+
+    Without `needs_code`, a Python file keeps only its comments to checkers, which spares a server
+    from checking it all again.
+    """
     token = f"{_TOKEN}{number}"
     if family.name == "c":
         return _c(family, source, before, token, targets)
@@ -67,7 +78,7 @@ def plant(
     text, language_id = decode(source.data), family.language_id(source.path)
     modules = imported_modules(text, language_id) if targets else []
     if family.name == "python":
-        return _python(source, text, token, modules)
+        return _python(source, text, token, modules, needs_code)
     if language_id == "astro":
         return _astro(source, token, modules)
     if language_id in _SHARED_SCRIPT:
@@ -75,7 +86,7 @@ def plant(
     return _typescript(source, text, token, modules, language_id.startswith("javascript"))
 
 
-def _python(source: Source, text: str, token: str, modules: list[str]) -> Planted:
+def _python(source: Source, text: str, token: str, modules: list[str], needs_code: bool) -> Planted:
     # mypy skips the bodies of functions without annotations, and so does not see all of a file.
     function = f"def {_NAME}_user(): " if _UNTYPED_FUNCTION.search(text) else ""
     own = [f"def {_NAME}({token}: int) -> None: ...", f"{function}{_NAME}()"]
@@ -86,6 +97,9 @@ def _python(source: Source, text: str, token: str, modules: list[str]) -> Plante
     # After comments that govern the whole file, and before any `raise` can end it.
     comments = _LEADING_COMMENTS.match(source.data)
     assert comments
+    if not needs_code:
+        directives = _DIRECTIVE.findall(source.data, comments.end())
+        source = Source(source.path, comments[0] + source.newline.join([*directives, b""]))
     return _insert(source, own, probes, comments.end())
 
 

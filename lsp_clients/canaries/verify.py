@@ -105,9 +105,12 @@ class CanaryVerifier:
             direct: dict[str, list[str]] = {}
             for importer, imported in sorted(self.request.imports):
                 is_sendable = importer not in self.unsendable and imported not in self.unsendable
-                if is_sendable and importer in self.diagnostics:
+                if is_sendable and importer in self.diagnostics and importer != f"{imported}i":
                     direct.setdefault(importer, []).append(imported)
-                    yield Probe(importer, frozenset([imported]), imported)
+                    # A stub never runs, so it is right to read the stub of what it imports.
+                    stubs = {f"{imported}i"} if importer.endswith(".pyi") else set()
+                    targets = frozenset([imported, *stubs & self.after.fingerprints.keys()])
+                    yield Probe(importer, targets, imported)
             if self.family.packages:
                 yield from self._package_probes(must_see, changed, direct)
         elif self.family.cross_file_canary == "reference":
@@ -190,11 +193,14 @@ class CanaryVerifier:
         for probe in probes:
             if probe.imported and not probe.reference:
                 targets[probe.path].update(numbers[path] for path in probe.targets & numbers.keys())
-        planted = {}
+        # A command finds files by their imports, and an unknown server may go by anything.
+        planted, needs_code = {}, self.server.is_command or not self.server.vetted
         for path, number in numbers.items():
             old = self.before.read(path) if path in self.touched else texts[path]
             source = Source(path, texts[path])
-            planted[path] = plant(self.family, source, old, number, sorted(targets[path]))
+            planted[path] = plant(
+                self.family, source, old, number, sorted(targets[path]), needs_code=needs_code
+            )
         return numbers, planted
 
     def _failure(

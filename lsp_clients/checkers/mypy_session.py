@@ -13,7 +13,7 @@ from pathlib import Path
 from empryo.genome.base.source import digest, encode
 from empryo.lsp_clients.checkers.command_session import CommandSession
 from empryo.lsp_clients.discovery.file_state import ProjectState
-from empryo.lsp_clients.discovery.mypy_runs import MypyRun, distinct, mypy_runs, with_settings
+from empryo.lsp_clients.discovery.mypy_runs import MypyRun, mypy_runs, no_looser, with_settings
 from empryo.lsp_clients.processes.runner import RunResult
 from empryo.lsp_clients.processes.threads import in_thread
 from empryo.lsp_clients.protocol.raw_diagnostic import (
@@ -28,6 +28,7 @@ from empryo.lsp_clients.protocol.raw_diagnostic import (
 _MAX_GROUPS = 6
 _MAX_RETRIES = 4
 _CLASH = re.compile(r"(?m)^(.+?): error: ((?:Duplicate module named|Source file found twice).*)")
+_SYNTAX_ERROR = re.compile(r"(?m)^.*site-packages.*: error: .*\[syntax\]")
 _REJECTION = re.compile(
     r"(?m)^(?:mypy: (?:error: )?|error: (?=The exclude)"
     r"|(?=There are no \.py|Can't find |.*(?:: Cannot read file| valid Python package name)))(.+)"
@@ -43,7 +44,7 @@ class MypySession(CommandSession):
     def learn_runs(self, before: ProjectState, after: ProjectState) -> None:
         """Choose the runs of one check. A change to a script can add one, but loosen none."""
         old, new = (mypy_runs(state.snapshot, self.folder) for state in (before, after))
-        runs = distinct([*(run for run in old if run != MypyRun()), *new])
+        runs = no_looser(old, new)
         if runs != self._runs:
             self._runs = runs
             self._results.clear()
@@ -167,6 +168,9 @@ class MypySession(CommandSession):
         if output.status and not any(
             item.is_problem for items in results.values() for item in items
         ):
+            if output.status == 2 and (foreign := _SYNTAX_ERROR.search(text)):
+                # An installed package is for a newer Python than the project's settings.
+                return {path: [incomplete(f"stops at {foreign[0]}")] for path in paths}
             rejection = _REJECTION.search(text)
             if output.status != 2 or not rejection:
                 raise self._error(output, "named no error in the project")

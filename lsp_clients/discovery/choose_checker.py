@@ -28,7 +28,17 @@ from empryo.lsp_clients.specs.tables import CheckerFamily, ServerOptions, Server
 TRUST = "empryo trust"
 _CHECK_COMMAND = ServerSpec("", (), runs=(), diagnostics="lines", vetted=True)
 _NOT_RUN = "The project's own checker did not run: "
-_TY_ON_ALL_FILES = {"configuration": {"src": {"include": ["**"], "exclude": ["!**"]}}}
+_TY_ON_ALL_PLATFORMS = {"environment": {"python-platform": "all"}}
+_TY_RULES = (
+    "unresolved-reference import-not-found missing-module-member missing-attribute "
+    "missing-argument unknown-argument too-many-positional-arguments parameter-already-assigned "
+    "invalid-argument-type not-callable not-iterable not-subscriptable unsupported-operator"
+)
+_TY_ON_ALL_FILES = {
+    "src": {"include": ["**"], "exclude": ["!**"]},
+    "overrides": [{"include": ["**"], "rules": dict.fromkeys(_TY_RULES.split(), "error")}],
+}
+"""The settings with which ty finds breaks in the files that the project's own settings exempt."""
 
 logger = logging.getLogger(__name__)
 
@@ -117,18 +127,17 @@ class CheckerChooser:
         if {language, family.name} & self.choices.keys() or not family.own:
             return []
         defaults = [await self._first_of(family.servers, roots, folder) for folder in (root, "")]
-        checkers = [checker for checker in _merge(defaults).checkers if not checker.withheld]
-        for index, checker in enumerate(checkers):
-            # The project's own ty is silent on the files that its settings leave out.
-            if (
-                checker.server.name == "ty"
-                and self._set_up_in("ty", roots, checker.root) is not None
-            ):
-                server = replace(
-                    checker.server, init_options={**checker.server.init_options, **_TY_ON_ALL_FILES}
-                )
-                checkers[index] = replace(checker, server=server)
-        return checkers
+        checkers = (checker for checker in _merge(defaults).checkers if not checker.withheld)
+        return [self._standing_in(checker, roots) for checker in checkers]
+
+    def _standing_in(self, checker: SelectedChecker, roots: Roots) -> SelectedChecker:
+        """Return a default checker as it runs where the project does not check with it."""
+        if checker.server.name != "ty":
+            return checker
+        is_set_up = self._set_up_in("ty", roots, checker.root) is not None
+        settings = {**_TY_ON_ALL_PLATFORMS, **(_TY_ON_ALL_FILES if is_set_up else {})}
+        server = ServerOptions({"configuration": settings}).applied_to(checker.server)
+        return replace(checker, server=server)
 
     async def framework(self, name: str, roots: Roots, package: str) -> Selection:
         """Return a framework's checker for the scripts of a package that is set up for it."""
@@ -191,7 +200,10 @@ class CheckerChooser:
         selection = _merge(usable or [await self._first_of(family.servers, roots, root)])
         if not usable:
             role: Role = "stand-in" if own else "default"
-            selection.checkers = [replace(checker, role=role) for checker in selection.checkers]
+            selection.checkers = [
+                replace(self._standing_in(checker, roots), role=role)
+                for checker in selection.checkers
+            ]
         withheld = [checker for checker in _merge(own).checkers if checker.withheld]
         if withheld and selection.is_usable:
             selection.replaced += withheld
@@ -277,7 +289,7 @@ class CheckerChooser:
 
     def _set_up_in(self, name: str, roots: Roots, root: str) -> str | None:
         folder = roots.nearest_with(root, self._spec(name).set_up_by)
-        if folder is None and name == "mypy":
+        if folder is None and roots.family.name == "python" and name in chain(*roots.family.own):
             disk = Snapshot(self.project, {})
             return next((above for above in upwards(root) if commands_in(disk, above, name)), None)
         return folder

@@ -31,6 +31,7 @@ _OTHER_WITH_VALUE = re.compile(
     r"-[pmnO]|--(package|module|exclude|config(-file)?|cache-dir|python-executable|junit-.*|output"
     r"|.*-report|custom-.*|shadow-file|num-workers|package-root|soft-error-limit)"
 )
+_TARGETS = ("--python-version=", "--platform=")
 _NO_CHECK = {"-c", "--command", "-h", "--help", "-V", "--version"}
 
 
@@ -59,6 +60,12 @@ class MypyRun:
     def scope(self) -> tuple[object, ...]:
         return frozenset(self.files), self.modules, self.only
 
+    def option(self, name: str) -> str:
+        """Return the value of an option, or an empty string."""
+        return {key: value for key, _, value in (word.partition("=") for word in self.options)}.get(
+            name, ""
+        )
+
 
 def mypy_runs(snapshot: Snapshot, folder: str) -> list[MypyRun]:
     """Return the runs in `folder` as its scripts give them, or a plain one. Does blocking I/O."""
@@ -76,11 +83,30 @@ def mypy_runs(snapshot: Snapshot, folder: str) -> list[MypyRun]:
 
 
 def distinct(runs: Sequence[MypyRun]) -> list[MypyRun]:
-    """Return the first run on each set of files. The others are for more versions and platforms."""
-    first: dict[object, MypyRun] = {}
+    """Return, for each set of files and platform, the runs for the oldest and newest Python."""
+    groups: dict[object, list[MypyRun]] = {}
     for run in runs:
-        first.setdefault(run.scope, run)
-    return list(first.values())
+        groups.setdefault((run.scope, run.option("--platform")), []).append(run)
+
+    def version(run: MypyRun) -> list[int]:
+        return list(map(int, re.findall(r"\d+", run.option("--python-version"))))
+
+    ends = (end(group, key=version) for group in groups.values() for end in (max, min))
+    return list(dict.fromkeys(ends))
+
+
+def no_looser(old: Sequence[MypyRun], new: Sequence[MypyRun]) -> list[MypyRun]:
+    """Return the runs that judge a change. It may add files or alter versions, but loosen none."""
+    strictest = {run.scope: run for run in reversed(old) if run != MypyRun()}
+    runs = [run for run in old if run.scope in strictest.keys() - {run.scope for run in new}]
+    for run in new:
+        if run not in old and (was := strictest.get(run.scope)):
+            options = [word for word in was.options if not word.startswith(_TARGETS)]
+            options += (word for word in run.options if word.startswith(_TARGETS))
+            runs.append(replace(was, options=tuple(options)))
+        else:
+            runs.append(run)
+    return distinct(runs)
 
 
 def _from_command(snapshot: Snapshot, folder: str, command: Command) -> MypyRun | None:

@@ -59,7 +59,7 @@ def commands_in(snapshot: Snapshot, folder: str, program: str) -> list[Command]:
     for above in upwards(folder):
         for pattern, reader in _READERS.items():
             for path in _matching(snapshot, above, pattern):
-                if program not in (text := read_text(snapshot, path)):
+                if not re.search(rf"\b{program}\b", text := read_text(snapshot, path)):
                     continue
                 try:
                     calls = [_call(command, above, program) for command in reader(text)]

@@ -10,11 +10,12 @@ from typing import Any
 from empryo.genome.base.data_files import read_json
 from empryo.genome.base.source import encode
 from empryo.genome.files.snapshot import Snapshot
-from empryo.lsp_clients.discovery.project_scripts import commands_in, read_text
+from empryo.lsp_clients.discovery.project_scripts import Command, commands_in, read_text
 from empryo.lsp_clients.discovery.roots import upwards
 
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _WITH_PATH = re.compile(r"-[pvt]|--(project|python|venv.*|typeshed.*|config.*|extra.*|exclude)")
+_NO_CHECK = frozenset(["--verifytypes", "--version", "--createstub"])
 _MAX_EXTENDS = 8
 
 
@@ -22,23 +23,26 @@ def outside_scope(checker: str, snapshot: Snapshot, root: str, paths: Collection
     """Return those of `paths` that the project does not give to `checker`. Does blocking I/O."""
     if checker not in ("pyright", "basedpyright", "ty"):
         return set()
+    commands = commands_in(snapshot, root, checker)
+    checks = [command for command in commands if _NO_CHECK.isdisjoint(command.words)]
+    if not checks and any("--verifytypes" in command.words for command in commands):
+        return set(paths)  # That only measures how much of a package is annotated.
     globs = {} if checker == "ty" else _pyright_globs(snapshot, root)
-    included = _scripted(checker, snapshot, root) or globs.get("include") or ["**"]
+    included = _scripted(checks, snapshot, root) or globs.get("include") or ["**"]
     inside, excluded = map(_pattern, (included, globs.get("exclude", []) + globs.get("ignore", [])))
     return {path for path in paths if not inside.match(path) or excluded.match(path)}
 
 
-def _scripted(checker: str, snapshot: Snapshot, root: str) -> list[str]:
+def _scripted(commands: Sequence[Command], snapshot: Snapshot, root: str) -> list[str]:
     """Return the files and folders that scripts name, or none if one of them checks everything."""
     targets: list[str] = []
-    for command in commands_in(snapshot, root, checker):
-        if {"--verifytypes", "--version", "--createstub"}.isdisjoint(command.words):
-            pairs = zip(["", *command.words], command.words, strict=False)
-            words = (word for option, word in pairs if not _WITH_PATH.fullmatch(option))
-            paths = (posixpath.normpath(posixpath.join(root, word)) for word in words)
-            if not (named := [path for path in paths if _exists(snapshot, path)]):
-                return []
-            targets += named
+    for command in commands:
+        pairs = zip(["", *command.words], command.words, strict=False)
+        words = (word for option, word in pairs if not _WITH_PATH.fullmatch(option))
+        paths = (posixpath.normpath(posixpath.join(root, word)) for word in words)
+        if not (named := [path for path in paths if _exists(snapshot, path)]):
+            return []
+        targets += named
     return targets
 
 

@@ -6,19 +6,21 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import chain
 from pathlib import PurePosixPath
 
 from empryo.genome.base.data_files import read_toml, table_at
 from empryo.genome.base.source import decode
-from empryo.genome.extract.facts import CALLABLE_KINDS
-from empryo.genome.gate.changed_lines import ChangedLines, parameter_names
+from empryo.genome.gate.changed_lines import ChangedLines
+from empryo.genome.gate.soft.definitions import Definitions
+from empryo.genome.gate.soft.edits import Edits
 from empryo.genome.index.genome import Genome
-from empryo.genome.syntax.cache import parse
 
 _MANIFEST = re.compile(
-    r"(^|/)(pyproject\.toml|setup\.(py|cfg)|tox\.ini|\.?mypy\.ini|Pipfile|[\w.-]*\.lock"
+    r"(^|/)(pyproject\.toml|setup\.(py|cfg)|tox\.(ini|toml)|noxfile\.py|\.?mypy\.ini|Pipfile|[\w.-]*\.lock"
     r"|environment[\w.-]*\.ya?ml|[^/]*(requirements|constraints)[^/]*(/[^/]*)?\.(txt|in))$"
 )
+_BUILT_FROM = ".pyx .pyi .c .cc .cpp .rs .proto .py.in"
 _DYNAMIC = re.compile(r"^def __getattr__\(", re.MULTILINE)
 _DISTRIBUTIONS = {
     "attr": "attrs",
@@ -41,20 +43,74 @@ class Evidence:
     def __init__(self, lines: ChangedLines) -> None:
         self._lines = lines
         self._before, self._after = lines.before, lines.after
+        self.edits = Edits(lines)
+
+    @cached_property
+    def texts(self) -> Mapping[str, str]:
+        """The text of each Python module after the change."""
+        read = self._after.snapshot.read_if_small
+        return {path: decode(read(path)) for path in self._python_files if path.endswith(".py")}
+
+    @cached_property
+    def definitions(self) -> Definitions:
+        return Definitions(self.texts)
+
+    @cached_property
+    def edits_dependencies(self) -> bool:
+        return any(map(_MANIFEST.search, self._lines.changes.files))
+
+    def texts_of(self, module: str) -> list[str]:
+        """Return the text of each module that an import of this name could mean."""
+        stem = "/" + module.strip(".").replace(".", "/")
+        endings = (f"{stem}.py", f"{stem}/__init__.py")
+        return [text for path, text in self.texts.items() if f"/{path}".endswith(endings)]
 
     def is_own_module(self, module: str) -> bool:
         """Return whether an import is meant to find one of the project's files."""
         top = module.partition(".")[0]
-        return not top or (top in self._top_names and top not in sys.stdlib_module_names)
+        if not top or top in sys.stdlib_module_names:
+            return not top
+        # A script or an example may be named after the package that it uses.
+        is_loose = self._top_names.get(top)
+        return is_loose is not None and not (is_loose and self._is_declared(top))
+
+    def was_a_module(self, module: str) -> bool:
+        """Return whether the change edits or deletes a file that this import could mean."""
+        files = self._lines.changes.files
+        return any(f"/{path}".endswith(f"/{module}.py") and files[path].before for path in files)
+
+    def is_package(self, module: str) -> bool:
+        """Return whether a module is neither the project's nor in the standard library."""
+        return (
+            not self.is_own_module(module)
+            and module.partition(".")[0] not in sys.stdlib_module_names
+        )
 
     def is_dependency(self, module: str) -> bool:
         """Return whether the project declares this package, or imported it before the change."""
-        top = module.partition(".")[0]
-        names = "|".join(map(re.escape, {top.lower(), _DISTRIBUTIONS.get(top.lower(), top)}))
-        if re.search(rf"(?<![a-z0-9])(py|python)?({names})(py|python)?(?![a-z])", self._manifests):
-            return True
-        imported = (name for path in self._python_files for name in self._old_imports(path))
-        return any(name.partition(".")[0] == top for name in imported)
+        top, before = module.partition(".")[0], self._before
+        imported = (
+            name for path in before.files if path.endswith(".py") for name in before.imports(path)
+        )
+        return (
+            self._is_declared(top)
+            or any(name.partition(".")[0] == top for name in imported)
+            or self.occurs(rf"""importorskip\(\s*["']{re.escape(top)}\b""")
+        )
+
+    def is_built(self, module: str) -> bool:
+        """Return whether a build makes this module: git ignores it, or it has another source."""
+        name, snapshot = module.rpartition(".")[2], self._after.snapshot
+        stem = re.sub(r"_pb2(_grpc)?$", "", name)
+        sources = tuple(f"/{stem}{suffix}" for suffix in _BUILT_FROM.split())
+        ignored = (
+            snapshot.read_if_small(path) for path in snapshot.paths if path.endswith(".gitignore")
+        )
+        named = decode(b"\n".join(ignored)) + (self._manifests if "version" in name else "")
+        return bool(name) and (
+            bool(re.search(rf"(?<![\w.]){re.escape(name)}\.py\b", named))
+            or any(f"/{path}".endswith(sources) for path in snapshot.paths)
+        )
 
     def has_module(self, module: str) -> bool:
         """Return whether an absolute import would resolve with some folder on the search path."""
@@ -74,22 +130,11 @@ class Evidence:
     def starts_as_none(self, attributes: Sequence[str]) -> bool:
         """Return whether one of the attributes is set to `None` somewhere, as a placeholder."""
         names = "|".join(attributes)
-        return bool(names) and self._occurs(rf"\b({names}) = None\b")
-
-    def was_only_dynamic(self, member: str) -> bool:
-        """Return whether a module's `__getattr__` hid from the checker that it lacked a name."""
-        files = self._lines.changes.files
-        old = [decode(files[path].before or b"") for path in files if path.endswith(".py")]
-        provides = re.compile(rf"""(def|class|import|as|^\s*|["']) ?{re.escape(member)}\b""", re.M)
-        return any(map(_DYNAMIC.search, old)) and not any(map(provides.search, old))
+        return bool(names) and self.occurs(rf"\b({names}) = None\b")
 
     def lacks_member(self, module: str, member: str) -> bool:
         """Return whether a module with a `__getattr__` never so much as mentions this name."""
-        endings, read = (
-            (f"/{module}.py", f"/{module}/__init__.py"),
-            self._after.snapshot.read_if_small,
-        )
-        texts = [decode(read(path)) for path in self._python_files if f"/{path}".endswith(endings)]
+        texts = self.texts_of(module)
         return bool(texts) and all(
             _DYNAMIC.search(text)
             and not re.search(rf"import \*|import_module|getattr\(|\b{member}\b", text)
@@ -97,19 +142,26 @@ class Evidence:
             for text in texts
         )
 
-    def is_class(self, name: str) -> bool:
-        return self._occurs(rf"class {re.escape(name)}\b")
+    def is_defined(self, pattern: str) -> bool:
+        """Return whether some definition, field or parameter has a name that matches."""
+        return self.occurs(
+            rf"(def|class) {pattern}\b|\b{pattern}\s*:|\b{pattern} = "
+        ) or self.occurs(rf"""["']{pattern}["']""")
 
-    def is_defined(self, attribute: str) -> bool:
-        """Return whether any code could give an object an attribute of this name."""
+    def is_stored(self, attribute: str) -> bool:
+        """Return whether code outside a class could give its objects this attribute."""
         name = re.escape(attribute)
-        return self._occurs(
-            rf"""(def|class) {name}\b|\.{name}\s*(:.*|,.*)?=[^=]|["']{name}["']"""
-            rf"|\n[ \t]+{name}\s*(:|=[^=])"
-        )
+        return self.occurs(rf"""(?<!\bself)\.{name}\s*(:.*|,.*)?=[^=]|["']{name}["']""")
+
+    def was_used(self, attribute: str) -> bool:
+        return self._occurred(rf"\.{re.escape(attribute)}\b")
+
+    def was_defined(self, attribute: str) -> bool:
+        name = re.escape(attribute)
+        return self._occurred(rf"(def|class) {name}\b|[\s.]{name}\s*(:|=[^=])")
 
     def is_annotated(self, attribute: str) -> bool:
-        return self._occurs(rf"(\n[ \t]+|self\.){re.escape(attribute)}\s*:")
+        return self.occurs(rf"(\n[ \t]+|self\.){re.escape(attribute)}\s*:")
 
     def mypy_ignores(self, path: str) -> bool:
         """Return whether mypy's settings have `ignore_errors` for this module."""
@@ -121,117 +173,36 @@ class Evidence:
             for name in names
         )
 
-    @cached_property
-    def retyped(self) -> set[str]:
-        """The definitions in which the change rewrites an annotation that said something."""
-        return {
-            name
-            for (old, _), (new, _) in self._versions
-            for key, text in old.items()
-            if text != new.get(key, text) and text not in ("any", "object")
-            for name in (key if key[1].startswith("__") else key[1:])
-        }
+    def occurs(self, pattern: str) -> bool:
+        return any(map(re.compile(pattern).search, self.texts.values()))
 
-    @cached_property
-    def newly_typed(self) -> set[str]:
-        """The functions that were there before, and get their first annotations."""
-        return {
-            name
-            for (old, code), (new, _) in self._versions
-            for _, name in {key[:2] for key in new} - {key[:2] for key in old}
-            if name in code
-        }
+    def _occurred(self, pattern: str) -> bool:
+        files = self._lines.changes.files
+        kept = (text for path, text in self.texts.items() if path not in files)
+        old = (decode(files[path].before or b"") for path in files if path.endswith(".py"))
+        return any(map(re.compile(pattern).search, chain(kept, old)))
 
-    @cached_property
-    def reordered(self) -> set[str]:
-        """The functions, and the constructors' classes, whose old parameters changed position."""
-        names = set()
-        for path in self._lines.changes.files:
-            origin = self._lines.origin(path)
-            if path.endswith(".py") and self._before.facts(origin) and self._after.facts(path):
-                for old in self._before.outline(origin):
-                    were = parameter_names(self._before, old)
-                    for new in self._after.named(path, old.qualified)[: old.kind in CALLABLE_KINDS]:
-                        now = parameter_names(self._after, new)
-                        if any(were.index(name) != now.index(name) for name in {*were} & {*now}):
-                            names.add(old.parent if old.name == "__init__" else old.name)
-        return names
-
-    @cached_property
-    def reshaped(self) -> set[str]:
-        """The classes that lose a base or a method's signature, and protocols that gain one."""
-        names = set()
-        for path in self._lines.changes.files:
-            origin = self._lines.origin(path)
-            if path.endswith(".py") and self._before.facts(origin) and self._after.facts(path):
-                old, new = _shapes(self._before, origin), _shapes(self._after, path)
-                protocols = {name for name, word in new if word == "Protocol"}
-                names |= {name for name, _ in old - new} | {
-                    name for name, _ in new - old
-                } & protocols
-        return {name.rpartition(".")[2] for name in names}
-
-    @cached_property
-    def keeps_annotations(self) -> bool:
-        """Whether the change adds, removes and rewrites no annotation and no import."""
-        paths = (path for path in self._lines.changes.files if path.endswith((".py", ".pyi")))
-        return all(old == new for (old, _), (new, _) in self._versions) and all(
-            path in self._after.code_entries
-            and self._old_imports(path).keys() == self._after.imports(path).keys()
-            for path in paths
-        )
-
-    @cached_property
-    def alters_code(self) -> bool:
-        """Whether the change alters more than annotations, imports and comments."""
-        return any(old != new for (_, old), (_, new) in self._versions)
-
-    @cached_property
-    def _versions(self) -> list[tuple["_Version", "_Version"]]:
-        lines = self._lines
-        return [
-            (self._version(self._before, lines.origin(path)), self._version(self._after, path))
-            for path in lines.changes.files
-            if path.endswith((".py", ".pyi"))
-        ]
-
-    def _version(self, genome: Genome, path: str) -> "_Version":
-        syntax = parse(self._lines.source(genome, path))
-        annotations, code, pending = {}, [], [(syntax.root, ("", ""))]
-        while pending:
-            node, scope = pending.pop()
-            if node.type == "type":
-                owner = syntax.text(node.parent.named_children[0] if node.parent else node)
-                key = (*scope, owner.rpartition(".")[2])
-                annotations[key] = _spelled_alike(syntax.text(node))
-            elif node.children and "import" not in node.type:
-                name = node.type.endswith("_definition") and node.child_by_field_name("name")
-                scope = (scope[1], syntax.text(name)) if name else scope
-                pending += ((child, scope) for child in node.children)
-            elif not (node.children or node.is_extra or node.type in (":", "->", ",")):
-                code.append(syntax.text(node))
-        return annotations, code
-
-    def _occurs(self, pattern: str) -> bool:
-        search, read = re.compile(pattern).search, self._after.snapshot.read_if_small
-        return any(search(decode(read(path))) for path in self._python_files)
-
-    def _old_imports(self, path: str) -> Mapping[str, str]:
-        return self._before.imports(path) if path in self._before.entries else {}
+    def _is_declared(self, package: str) -> bool:
+        name = package.lower()
+        names = "|".join(map(re.escape, {name, _DISTRIBUTIONS.get(name, name)}))
+        pattern = rf"(?<![a-z0-9])(py|python)?({names})(py|python)?(?![a-z])"
+        return bool(re.search(pattern, self._manifests))
 
     @cached_property
     def _python_files(self) -> list[str]:
         return sorted(path for path in self._after.snapshot.paths if path.endswith((".py", ".pyi")))
 
     @cached_property
-    def _top_names(self) -> set[str]:
-        """The names of the modules and packages that are in no other package."""
+    def _top_names(self) -> dict[str, bool]:
+        """The modules and packages that are in no other, each with whether it is a loose script."""
         paths = self._before.snapshot.paths | self._after.snapshot.paths
-        names = set()
+        names: dict[str, bool] = {}
         for file in (PurePosixPath(path) for path in paths if path.endswith((".py", ".pyi"))):
             while file.parent.name and f"{file.parent}/__init__.py" in paths:
                 file = file.parent
-            names |= {file.stem, *file.parts[:-1][:1]}
+            is_loose = bool(file.suffix) and file.parent.name not in ("", "src", "lib")
+            names[file.stem] = is_loose and names.get(file.stem, True)
+            names |= dict.fromkeys(file.parts[:-1][:1], False)
         return names
 
     @cached_property
@@ -244,29 +215,6 @@ class Evidence:
     def _ignored_modules(self) -> list[str]:
         # The old settings count, so that a change cannot excuse itself.
         return list(_ignored_modules(self._before))
-
-
-_Version = tuple[dict[tuple[str, str, str], str], list[str]]
-"""A file's annotations, by their scope and name, and the tokens of the rest of its code."""
-
-
-def _shapes(genome: Genome, path: str) -> set[tuple[str, str]]:
-    """Return each class with each word of its bases, and with each of its public members."""
-    shapes: set[tuple[str, str]] = set()
-    for symbol in genome.outline(path):
-        if symbol.kind == "class":
-            words = re.findall(r"\w+", genome.signature(symbol))
-            shapes.update((symbol.qualified, word) for word in words)
-        elif symbol.parent and not re.match("_[^_]|__init__", symbol.name):
-            parameters = parameter_names(genome, symbol) if symbol.kind in CALLABLE_KINDS else []
-            shapes.add((symbol.parent, f"{symbol.name}({parameters})"))
-    return shapes
-
-
-def _spelled_alike(annotation: str) -> str:
-    """Return one form for `t.Optional["List[int]"]`, `list[int] | None` and the like."""
-    words = re.findall(r"\w+\b(?!\.)", annotation.replace("Optional", "None").lower())
-    return " ".join(sorted(word for word in words if word != "union"))
 
 
 def _ignored_modules(genome: Genome) -> Iterator[str]:

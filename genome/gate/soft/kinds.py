@@ -9,6 +9,7 @@ from empryo.genome.languages import family_of, language_of
 
 Kind = Literal[
     "syntax",
+    "newer-syntax",  # Syntax that the project's oldest Python does not have.
     "name",  # An undefined name.
     "module",  # An import of a module that does not exist.
     "member",  # A name that a module does not have.
@@ -16,16 +17,22 @@ Kind = Literal[
     "definition",  # A class that cannot be defined or instantiated.
     "attribute",  # An attribute that a value's type does not have.
     "operation",  # A value that cannot be called, indexed, iterated, awaited or added.
-    "mismatch",  # A value that does not fit a declared type.
+    "argument",  # A value that does not fit its parameter's type.
+    "result",  # A value that does not fit its function's return type.
+    "assignment",  # A value that does not fit its variable's type.
+    "default",  # A default value that does not fit its parameter's type.
+    "mismatch",  # Any other value that does not fit a declared type.
     "override",  # A subclass that does not fit its base.
     "noise",  # A remark on the ignore comments that were written for another checker.
     "opinion",
 ]
+MISMATCHES = ("argument", "result", "assignment", "default", "mismatch")
 
 _Table = Mapping[Kind, str]
 """For each kind, a pattern for the start of `CODE: MESSAGE`. The first that matches counts."""
 
 _TY: _Table = {
+    "newer-syntax": "invalid-syntax: .*syntax was added in",
     "syntax": "invalid-syntax:",
     "name": "unresolved-reference",
     "module": "import-not-found|unresolved-import: Cannot",
@@ -34,12 +41,16 @@ _TY: _Table = {
     "|parameter-already-assigned|positional-only-parameter-as-kwarg",
     "definition": "abstract-class-instantiation|duplicate-base|inconsistent-mro"
     "|instance-layout-conflict|invalid-dataclass-field-order|dataclass-field-order",
-    "attribute": "(missing|unresolved|missing-union)-attribute",
+    "attribute": "(missing|unresolved|missing-union)-attribute: (?!Unresolved)",
     "operation": "not-(callable|iterable|subscriptable)|call-non-callable|unsupported-operator"
     "|invalid-(await|context-manager|raise|exception-caught|base)|index-out-of-bounds"
     "|invalid-assignment: (Too many|Not enough) values",
-    "mismatch": "invalid-(argument-type|assignment|(ex|im)plicit-return:|return-type|yield"
-    "|parameter-default|generator-return-type|typed-dict-key|key)|no-matching-overload"
+    "argument": "invalid-argument-type: Argument",
+    "result": "invalid-((ex|im)plicit-return:|return-type|yield)",
+    "assignment": "invalid-assignment: Object",
+    "default": "invalid-parameter-default",
+    "mismatch": "invalid-(argument-type|assignment|generator-return-type|typed-dict-key|key)"
+    "|no-matching-overload"
     "|invalid-type-form: Variable|missing-argument|missing-typed-dict-key"
     "|unknown-typed-dict-constructor-key",
     "override": "(incompatible|invalid)-(method|property|attribute|explicit)-override"
@@ -55,7 +66,11 @@ _MYPY: _Table = {
     "definition": "abstract:",
     "attribute": "attr-defined: .* has no|union-attr",
     "operation": "operator|index:|misc: .*(not iterable|values to unpack)",
-    "mismatch": "arg-type|assignment|return(-value)?:|call-overload|typeddict-|(list|dict)-item",
+    "argument": "arg-type",
+    "result": "return(-value)?:",
+    "default": "assignment: Incompatible default",
+    "assignment": "assignment",
+    "mismatch": "call-overload|typeddict-|(list|dict)-item",
     "override": "override",
     "noise": "unused-ignore|import-untyped",
 }
@@ -67,7 +82,11 @@ _PYRIGHT: _Table = {
     "definition": "reportAbstractUsage: Cannot instantiate",
     "attribute": "reportAttributeAccessIssue: Cannot access|reportOptionalMemberAccess",
     "operation": "report(OperatorIssue|IndexIssue|Optional)|reportCallIssue: .*not callable",
-    "mismatch": "report(ArgumentType|AssignmentType|ReturnType|CallIssue|AttributeAccessIssue)",
+    "default": "reportArgumentType: Expression",
+    "argument": "reportArgumentType",
+    "result": "reportReturnType",
+    "assignment": "report(AssignmentType|AttributeAccessIssue)",
+    "mismatch": "reportCallIssue",
     "override": "reportIncompatible(Method|Variable)Override",
     "noise": "reportUnnecessaryTypeIgnoreComment|reportMissingModuleSource",
 }
@@ -79,7 +98,9 @@ _PYREFLY: _Table = {
     "call": "bad-argument-count|unexpected-(keyword|positional-argument)",
     "definition": "bad-instantiation",
     "operation": "unsupported-operation|bad-(index|unpacking)",
-    "mismatch": "bad-(argument-type|assignment|return)",
+    "argument": "bad-argument-type",
+    "result": "bad-return",
+    "assignment": "bad-assignment",
     "override": "bad-override",
 }
 _TYPESCRIPT: _Table = {

@@ -3,7 +3,7 @@
 import pytest
 
 from empryo.genome.files.project import Project
-from empryo.lsp_clients.discovery.mypy_runs import MypyRun, mypy_runs
+from empryo.lsp_clients.discovery.mypy_runs import MypyRun, mypy_runs, no_looser
 from tests.lsp_clients.conftest import scan
 
 STRICT = MypyRun(("--strict",), ("src", "tests"))
@@ -44,7 +44,7 @@ def runs(write):
             ".github/workflows/ci.yml",
             "jobs:\n  a:\n    steps:\n    - run: |\n        pip install mypy\n"
             "        mypy --strict --python-version ${{ matrix.v }} src tests\n"
-            "        mypy --platform win32 src tests\n",
+            "        mypy src tests\n",
         ),
         (
             "Makefile",
@@ -69,6 +69,19 @@ def test_a_script_gives_files_and_harmless_options(runs, path, text):
 )
 def test_what_says_nothing_of_the_projects_run(runs, files):
     assert runs(files) == [MypyRun()]
+
+
+def test_each_platform_runs_and_so_do_the_oldest_and_newest_python(runs):
+    flags = ["--python-version=3.10", "--python-version=3.9", "--python-version=3.13"]
+    script = "".join(f"\tmypy {flag} a\n" for flag in [*flags, "--platform=win32"])
+    found = runs({"Makefile": f"a:\n{script}"})
+    assert [run.options for run in found] == [(flags[2],), (flags[1],), ("--platform=win32",)]
+
+
+def test_a_change_to_a_script_may_raise_the_version_but_drop_no_flag():
+    old = MypyRun(("--strict", "--python-version=3.9"), ("a",))
+    (run,) = no_looser([old], [MypyRun(("--python-version=3.10",), ("a",))])
+    assert run.options == ("--strict", "--python-version=3.10")
 
 
 def test_a_hook_and_a_folder(runs):

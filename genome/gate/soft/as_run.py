@@ -1,0 +1,82 @@
+"""Show a stand-in Python code as it runs, where a checker would otherwise look away.
+
+A checker reads a stub in place of the module beside it, and skips the branches for other platforms
+and versions. This view has no such stubs, and opens the branches that a change edits. It moves no
+line, so a diagnostic holds for the real file too.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+
+from tree_sitter import Node
+
+from empryo.genome.files.snapshot import Snapshot
+from empryo.genome.gate.changed_lines import ChangedLines
+from empryo.genome.syntax.cache import parse
+
+STATIC_CONDITION = re.compile(
+    rb"\b(platform|version_info|os\.name|TYPE_CHECKING)\b"
+    rb"|(?<![A-Za-z])(PY_?\d+|PYPY|CYGWIN|WIN(32|DOWS)?|LINUX|MAC(OS)?|DARWIN|POSIX)(?![A-Za-z])"
+)
+"""Matches a condition that a checker may settle from the platform or version that it assumes."""
+_EXITS = ("raise_statement", "return_statement", "continue_statement", "break_statement")
+
+
+def as_run(lines: ChangedLines, modules: Collection[str]) -> tuple[Snapshot, Snapshot]:
+    """Return the states before and after a change, for checking `modules`. Does blocking I/O."""
+    states = lines.before.snapshot, lines.after.snapshot
+    stubs = [stub for state in states for stub in shadowing_stubs(state, state.paths)]
+    edited = lines.changes.files.keys() & modules & states[1].paths
+    hiding = {condition for path in edited for condition in _conditions_over_edits(lines, path)}
+
+    def view(state: Snapshot) -> Snapshot:
+        overlays: dict[str, bytes | None] = dict.fromkeys(state.paths & set(stubs))
+        for path in state.paths & lines.changes.files.keys() & set(modules) if hiding else ():
+            source = state.source(path)
+            overlays[path] = _unsettled(parse(source).root, source.data, hiding)
+        return state.with_overlays(overlays) if overlays else state
+
+    return view(states[0]), view(states[1])
+
+
+def shadowing_stubs(snapshot: Snapshot, paths: Collection[str]) -> list[str]:
+    """Return the stubs among `paths` that have their module beside them."""
+    return [path for path in paths if path.endswith(".pyi") and path[:-1] in snapshot.paths]
+
+
+def _conditions_over_edits(lines: ChangedLines, path: str) -> Iterator[bytes]:
+    """Yield each static condition that may make a checker skip an edited line."""
+    source = lines.source(lines.after, path)
+    if not STATIC_CONDITION.search(source.data):
+        return
+    for statement, condition in _static_conditions(parse(source).root):
+        branch = statement.child_by_field_name("consequence")
+        is_exit = not branch or any(child.type in _EXITS for child in branch.children)
+        governed = statement.parent if is_exit or statement.type == "elif_clause" else statement
+        # A checker always reads the branch that is meant for it.
+        is_read = re.fullmatch(rb"(\w+\.)?TYPE_CHECKING", condition.text or b"")
+        first = (branch if branch and is_read else condition).end_point.row + 2
+        last = (governed or statement).end_point.row + 1
+        if not all(lines.old_line(path, line) for line in range(first, last + 1)):
+            yield condition.text or b""
+
+
+def _unsettled(root: Node, data: bytes, conditions: Collection[bytes]) -> bytes:
+    """Write each of `conditions` as `[condition].pop()`, which to a checker is just a `bool`."""
+    spans = (node.byte_range for _, node in _static_conditions(root) if node.text in conditions)
+    for start, end in sorted(spans, reverse=True):
+        data = b"%b[%b].pop()%b" % (data[:start], data[start:end], data[end:])
+    return data
+
+
+def _static_conditions(root: Node) -> Iterator[tuple[Node, Node]]:
+    """Yield each `if`, `elif`, `while` and `assert` that has a static condition, with that."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        holders = ("_statement", "_definition", "_clause", "block")
+        pending += (child for child in node.named_children if child.type.endswith(holders))
+        is_assert = node.type == "assert_statement"
+        condition = node.named_children[0] if is_assert else node.child_by_field_name("condition")
+        if condition and STATIC_CONDITION.search(condition.text or b""):
+            yield node, condition
