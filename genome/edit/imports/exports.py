@@ -21,7 +21,7 @@ from empryo.genome.edit.imports.model import Entry, ImportFile, Item
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.text.separated_list import SeparatedList
 from empryo.genome.edit.text.statement_list import at_end, removal
-from empryo.genome.syntax.nodes import TextEdit, child, code_in, unwrapped
+from empryo.genome.syntax.nodes import TextEdit, child, code_in, unwrapped, walk
 
 _OWN_EXPORT = re.compile(rb"(module\.)?exports(\.[\w$]+)?")
 
@@ -96,11 +96,13 @@ def public_lists(file: ImportFile) -> list[SeparatedList]:
     result = []
     for name in file.syntax.nodes_at(rb"\b__all__\b"):
         parent = name.parent
-        value = parent and parent.child_by_field_name("right")
-        if parent and value and parent.type.endswith("assignment") and parent.children[0] == name:
-            parts = value.named_children if value.type == "binary_operator" else [value]
-            lists = (node for node in parts if node.type in ("list", "tuple", "expression_list"))
-            result += [SeparatedList.of(file.source, node) for node in lists]
+        if not parent or parent.children[0] != name:
+            continue
+        call = parent.parent if parent.type == "attribute" else None
+        value = parent.child_by_field_name("right") if parent.type.endswith("assignment") else call
+        nodes = walk(value, stop=frozenset({"subscript", "if_clause"})) if value else ()
+        lists = (node for node in nodes if node.type in ("list", "tuple", "expression_list"))
+        result += [SeparatedList.of(file.source, node) for node in lists]
     return result
 
 

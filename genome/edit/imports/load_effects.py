@@ -20,6 +20,9 @@ MAKES_A_VALUE = re.compile(
 )
 """The callees that are taken to compute a value, and to do nothing else."""
 
+DJANGO_MODELS = "django.db.models"
+"""The registry of Django's models. Django loads each app's `models` module itself."""
+
 _AS_SCRIPT = re.compile(rb"if\s+__name__\s*==|if\s*\(\s*(require\.main\s*==|import\.meta\.main)")
 _REGISTERS = re.compile(
     r"register|receiver|listens_for|fixture|task$|hookimpl|subscribe|route$|customElement"
@@ -65,7 +68,7 @@ def acts_when_loaded(resolver: ImportResolver, file: ImportFile) -> bool:
         if _changes_others(file, statement):
             return True
         for registration in registrations(resolver, file, statement):
-            if registration.home != file.path and not registration.is_fixture:
+            if registration.home not in (file.path, DJANGO_MODELS) and not registration.is_fixture:
                 return True
     return False
 
@@ -125,6 +128,9 @@ def registrations(
     for node in walk(statement, stop=FUNCTIONS | CLASSES):
         if node.type == "class_definition" and node.child_by_field_name("superclasses"):
             yield from _by_bases(resolver, file, node)
+            name = file.syntax.text(node.child_by_field_name("name") or node)
+            if resolver.evaluator.classes.derives(file.path, name, f"{DJANGO_MODELS}.Model"):
+                yield Registration("Django", DJANGO_MODELS)
 
 
 def _meaning(resolver: ImportResolver, file: ImportFile, dotted: str) -> tuple[Key, list[str]]:

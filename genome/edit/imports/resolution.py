@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cache, partial
 from typing import NamedTuple
 
 from empryo.genome.edit.imports.model import ImportFile, Item
 from empryo.genome.extract.facts import Key, Term, Use
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of
+from empryo.genome.query.by_name import names_taken_from
 from empryo.genome.resolve.evaluate import Evaluator
 from empryo.genome.resolve.modules.base import ancestors
 from empryo.genome.resolve.values import NAMED
@@ -26,6 +28,7 @@ class ImportResolver:
     def __init__(self, genome: Genome) -> None:
         self.genome = genome
         self.evaluator = Evaluator(genome)
+        self.looked_up_in = cache(partial(names_taken_from, genome))
         self._taken: dict[str, Mapping[str, list[ImportedUse]]] = {}
 
     def of_export(self, module: str, name: str) -> Key:

@@ -155,6 +155,7 @@ def is_reexported(resolver: ImportResolver, file: ImportFile, entry: Entry) -> b
         or any(use[2] == "import" for use in file.variables.names.get(name, ()))
         or (is_gateway and is_offered and file.facts.public is None)
         or bool(resolver.taken_from(file.path).get(name))
+        or name in resolver.looked_up_in(file.path)
     )
 
 

@@ -17,6 +17,7 @@ from empryo.genome.edit.imports.organize import keep_organized
 from empryo.genome.edit.imports.python import PythonImports
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.imports.specifiers import module_name, relative_path, specifier_for
+from empryo.genome.edit.move.by_name import Edits, apply_edits, follow_text, module_edits
 from empryo.genome.edit.move.compiled import go, java, rust
 from empryo.genome.edit.move.import_cycles import LoadSimulation, require_loadable
 from empryo.genome.edit.move.packages import respect_packages
@@ -26,13 +27,19 @@ from empryo.genome.edit.move.references import (
     Specifier,
     add_packages,
     require_no_shadow,
-    rewrite_strings,
     specifiers,
 )
-from empryo.genome.edit.move.settings_files import follow_module_names, follow_paths, keep_listed
+from empryo.genome.edit.move.settings_files import (
+    follow_module_names,
+    follow_paths,
+    is_settings_file,
+    keep_listed,
+)
 from empryo.genome.edit.rename.mentions import file_vacated
+from empryo.genome.edit.rename.occurrences import files_matching
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.index.genome import Genome
+from empryo.genome.index.update import with_overlays
 from empryo.genome.languages import family_of, is_source, language_of
 from empryo.genome.resolve.modules.base import ancestors, join
 from empryo.genome.resolve.modules.python import stem_of
@@ -44,7 +51,7 @@ _OWN_PATH = re.compile(
 _FOLLOWS = re.compile(rb"""(new URL\(\s*["']\.[^"']*["'],\s*|createRequire\()$""")
 
 
-def move_file(transaction: Transaction, path: str, to: str) -> None:
+def move_file(transaction: Transaction, path: str, to: str, *, text: bool = False) -> None:
     before = transaction.genome
     moves = _moves(transaction, path, to)
     is_folder = path not in moves
@@ -61,14 +68,16 @@ def move_file(transaction: Transaction, path: str, to: str) -> None:
         transaction.create(new, transaction.snapshot.source(old).data)
         transaction.put(old, None)
     places = {**moves, **_folders(moves, path, to)}
+    edits = _name_edits(transaction, before, path, to, text=text)
+    apply_edits(transaction, {moves.get(old, old): own for old, own in edits.items()})
     follow_paths(transaction, before, places)
     for suffix, follow in _COMPILED.items():
         if any(old.endswith(suffix) for old in moves):
-            follow(transaction, before, moves)
+            rewritten = {old: transaction.snapshot.read(moves.get(old, old)) for old in edits}
+            follow(transaction, with_overlays(before, rewritten), moves)
     after = transaction.genome
     require_no_shadow(before, after, to)
     _follow_imports(transaction, before, moves, places)
-    rewrite_strings(transaction, before, *((f"{path}/", f"{to}/") if is_folder else (path, to)))
     modules = [(old, new) for old, new in moves.items() if old.endswith(".py")]
     if modules:
         names = {module_name(before, old): module_name(after, new) for old, new in modules}
@@ -82,6 +91,35 @@ def move_file(transaction: Transaction, path: str, to: str) -> None:
     notes += _left_behind(transaction, path) if is_folder else []
     vacated = tuple(file_vacated(before, after, path, to))
     transaction.record(ChangeSet(moved=moved, vacated=vacated, notes=tuple(notes)))
+
+
+def _name_edits(
+    transaction: Transaction, before: Genome, path: str, to: str, *, text: bool
+) -> Edits:
+    """Return the edits of the module's name and of the path in strings, settings and documents."""
+    paths, edits = before.snapshot.paths, Edits(list)
+    inside = [other.removeprefix(path) for other in paths if other.startswith(f"{path}/")]
+    if any(name.endswith(".py") for name in (path, *inside)):
+        ending = "/" * bool(inside)
+        was, now = module_name(before, path + ending), module_name(transaction.genome, to + ending)
+        if was and now and was != now:
+            edits = module_edits(transaction, before, was, now, path)
+            # A name of one word is too common to be taken for the module's.
+            name = re.compile(rb"(?<![\w./])%s(?![\w/-])" % re.escape(encode(was)))
+            sources = files_matching(before, name) if "." in was else ()
+            follow_text(transaction, before, edits, sources, name, now, text=text)
+    # A folder of one word is a path only before one of its files. A specifier starts with `./`.
+    rest = b"|".join(re.escape(encode(name)) for name in inside if "/" not in path)
+    written = re.compile(rb"(?<![\w./@-])%s(?![\w-]|\.\w)(?=%s)" % (re.escape(encode(path)), rest))
+    sources = (
+        source
+        for source in files_matching(before, written)
+        if not is_settings_file(source.path)
+        if not any(folder + path in paths for folder in ancestors(source.path) if folder)
+    )
+    is_sure = "/" in path or bool(inside)
+    follow_text(transaction, before, edits, sources, written, to, text=text, is_sure=is_sure)
+    return edits
 
 
 def _follow_imports(

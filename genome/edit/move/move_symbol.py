@@ -8,7 +8,7 @@ print(total())               # cart.py
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tree_sitter import Node
@@ -32,6 +32,8 @@ from empryo.genome.edit.imports.python import PythonImports
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.imports.specifiers import specifier_for
 from empryo.genome.edit.imports.unused import prune
+from empryo.genome.edit.move.by_name import NamedUses
+from empryo.genome.edit.move.conventions import is_loaded_by_path
 from empryo.genome.edit.move.destination import Destination
 from empryo.genome.edit.move.import_cycles import LoadSimulation, make_loadable
 from empryo.genome.edit.move.kept_loads import keep_loads, load_of, with_load
@@ -40,8 +42,8 @@ from empryo.genome.edit.move.preconditions import (
     MovedDefinitions,
     changes_behaviour,
     require_movable,
+    require_no_mocks,
     require_no_shared_variable,
-    require_no_strings,
     require_one_module,
     require_same_effects,
 )
@@ -63,7 +65,9 @@ from empryo.genome.edit.text.indentation import with_line_ends
 from empryo.genome.edit.text.statement_list import line_after
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.extract.facts import Symbol
+from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of
+from empryo.genome.query.by_name import outside_uses
 from empryo.genome.query.targets import source_file
 from empryo.genome.resolve.modules import typescript
 from empryo.genome.syntax.nodes import TextEdit
@@ -71,28 +75,41 @@ from empryo.genome.syntax.nodes import TextEdit
 _KEEP_IMPORTABLE = "Change that earlier in the batch, or set `reexport`."
 
 
-def move(transaction: Transaction, symbols: Sequence[Symbol], path: str, *, reexport: bool) -> None:
-    home = symbols[0].path
+def move(
+    transaction: Transaction,
+    symbols: Sequence[Symbol],
+    path: str,
+    *,
+    reexport: bool,
+    text: bool = False,
+) -> None:
+    home, names = symbols[0].path, [symbol.qualified for symbol in symbols]
     if not has_import_model(path) or family_of(path) is not family_of(home):
         raise BadInput("bad_path", f"{path} is not in the language of {home}. Name a file that is.")
     if path == home:
         raise BadInput("bad_path", f"{symbols[0].name} is in {path} already. Name another file.")
-    if transaction.snapshot.read(path) is None:
-        before = transaction.genome
+    before = transaction.genome
+    if is_new := transaction.snapshot.read(path) is None:
         if path.endswith(".py"):
             add_packages(transaction, path)
         transaction.create(path, b"")
         require_no_shadow(before, transaction.genome, path)
-        keep_listed(transaction, before, home, path)
-    genome = transaction.genome
-    resolver, origin = ImportResolver(genome), open_imports(genome, home)
-    to = open_imports(genome, source_file(genome, path), origin)
-    alike = [member for symbol in symbols for member in genome.named(home, symbol.qualified)]
-    moved = MovedDefinitions(origin, alike)
+    start = transaction.genome
+    resolver, moved, to = _opened(start, home, names, path)
     require_movable(resolver, moved, to)
     require_no_shared_variable(resolver, moved)
+    require_no_mocks(resolver, moved, path)
     reexport = reexport or _is_published(resolver, moved, path)
-    named_in_strings = require_no_strings(resolver, moved, path, reexport=reexport)
+    kept = set(moved.names) if reexport else set()
+    if isinstance(to, PythonImports):
+        plans = Destination(resolver, moved, to).import_plans
+        bound = plans.keys() & moved.origin.facts.names.keys()
+        names_there = {name: plans[name].name for name in bound} | {n: n for n in moved.names}
+        uses = NamedUses(transaction, resolver, moved, path)
+        kept |= uses.follow(names_there, reexport=reexport, text=text)
+    if transaction.genome is not start:
+        resolver, moved, to = _opened(transaction.genome, home, names, path)
+    genome, origin = resolver.genome, moved.origin
 
     destination = Destination(resolver, moved, to)
     arrived = destination.file()
@@ -100,9 +117,9 @@ def move(transaction: Transaction, symbols: Sequence[Symbol], path: str, *, reex
         save(transaction, arrived)
     else:
         transaction.put(path, with_line_ends(arrived.source.data, origin.source))
-    left = _origin_after(resolver, moved, destination, path, reexport=reexport)
+    left = _origin_after(resolver, moved, destination, path, kept)
     supplied = {name for name, supply in destination.import_plans.items() if supply.is_own}
-    left = prune(resolver, left, moved.needs.keys() - named_in_strings - supplied)
+    left = prune(resolver, left, moved.needs.keys() - supplied)
     save(transaction, keep_as_module(resolver, origin, left))
     if not reexport:
         renamed = {old: destination.offered[name] for old, name in moved.offered.items()}
@@ -113,10 +130,20 @@ def move(transaction: Transaction, symbols: Sequence[Symbol], path: str, *, reex
             vacated for name in moved.names for vacated in symbol_vacated(genome, home, name, path)
         )
         transaction.record(ChangeSet(vacated=tuple(vacated)))
-    keep_loads(genome, transaction)
+    if is_new:
+        keep_listed(transaction, before, home, path)
+    keep_loads(start, transaction)
     _keep_registered(transaction, resolver, moved, path)
-    respect_packages(genome, transaction, {path: home})
-    require_same_effects(resolver, moved, path, make_loadable(genome, transaction))
+    respect_packages(start, transaction, {path: home})
+    require_same_effects(resolver, moved, path, make_loadable(start, transaction))
+
+
+def _opened(
+    genome: Genome, home: str, names: Sequence[str], path: str
+) -> tuple[ImportResolver, MovedDefinitions, ImportFile]:
+    origin = open_imports(genome, home)
+    moved = MovedDefinitions(origin, [each for name in names for each in genome.named(home, name)])
+    return ImportResolver(genome), moved, open_imports(genome, source_file(genome, path), origin)
 
 
 def _keep_registered(
@@ -148,6 +175,10 @@ def _keep_registered(
 def _is_published(resolver: ImportResolver, moved: MovedDefinitions, to: str) -> bool:
     """Return whether code outside the package imports the definitions through their file."""
     origin, modules = moved.origin, resolver.genome.modules(to)
+    outside = (use for symbol in moved.symbols for use in outside_uses(resolver.genome, symbol))
+    is_hook = any(use.needs and use.role not in ("test", "fixture") for use in outside)
+    if is_hook or (moved.offered and is_loaded_by_path(origin.path) and not _is_private(moved)):
+        return True
     if not isinstance(modules, typescript.Modules):
         return origin.path.endswith("__init__.py") and any(
             is_public(origin, n) for n in moved.names
@@ -162,19 +193,27 @@ def _is_published(resolver: ImportResolver, moved: MovedDefinitions, to: str) ->
     )
 
 
+def _is_private(moved: MovedDefinitions) -> bool:
+    return all(name.startswith("_") for name in moved.names)
+
+
 def _origin_after(
     resolver: ImportResolver,
     moved: MovedDefinitions,
     destination: Destination,
     to: str,
-    *,
-    reexport: bool,
+    kept: Collection[str],
 ) -> ImportFile:
-    """Return the old file, exporting what the moved code needs and importing what it still uses."""
+    """Return the old file, exporting what the moved code needs and importing what it still uses.
+
+    It goes on offering the `kept` names.
+    """
     origin, file = moved.origin, moved.remainder()
-    keeps_lists = reexport and origin.imports_copy
     for name in moved.names:
+        keeps_lists = name in kept and origin.imports_copy
         file = file if keeps_lists else unexport(file, name)
+        # An entry that is added to `__all__` in another way stays, and needs the name.
+        keeps_lists |= name in (file.facts.public or ())
         uses = moved.uses_left(name)
         if uses or keeps_lists:
             as_type = all(map(origin.variables.is_type, uses))
@@ -182,9 +221,9 @@ def _origin_after(
             item = Item(specifier_for(origin, to), typed=typed).called(
                 destination.offered[name], name
             )
-            is_marked = reexport and origin.exports_everything and not is_public(origin, name)
+            is_marked = keeps_lists and origin.exports_everything and not is_public(origin, name)
             file = add_import(file, item._replace(alias=name) if is_marked else item)
-    for old, name in moved.offered.items() if reexport and not keeps_lists else ():
+    for old, name in moved.offered.items() if kept and not origin.imports_copy else ():
         typed = imports_as_type(resolver, origin, (origin.path, name), as_type=False)
         item = Item(specifier_for(origin, to), typed=typed, exported=True)
         file = add_import(file, item.called(destination.offered[name], old))

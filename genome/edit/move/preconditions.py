@@ -17,18 +17,18 @@ from empryo.genome.edit.imports.annotations import annotations_in, reads_raw_ann
 from empryo.genome.edit.imports.edit import has_import_model, open_imports
 from empryo.genome.edit.imports.exports import commonjs_exports, export_names
 from empryo.genome.edit.imports.javascript import JavaScriptImports, directives, jsx_pragmas
-from empryo.genome.edit.imports.load_effects import Registration, registrations
+from empryo.genome.edit.imports.load_effects import DJANGO_MODELS, Registration, registrations
 from empryo.genome.edit.imports.missing import ONLY_TYPES
 from empryo.genome.edit.imports.model import ImportFile
 from empryo.genome.edit.imports.python import PythonImports
 from empryo.genome.edit.imports.resolution import ImportResolver
-from empryo.genome.edit.imports.specifiers import module_name
 from empryo.genome.edit.move.import_cycles import LoadSimulation
-from empryo.genome.edit.move.references import dotted_strings, reflections, specifiers
+from empryo.genome.edit.move.references import specifiers
 from empryo.genome.edit.transaction import is_utf8, spliced_range
 from empryo.genome.extract.facts import Symbol, Use
 from empryo.genome.languages import is_test
 from empryo.genome.languages.typescript import AUGMENTS
+from empryo.genome.query.by_name import outside_uses
 from empryo.genome.syntax.nodes import BLOCKS, TextEdit, ancestors
 
 _REPOINT = "Point that at the new file earlier in the batch."
@@ -167,6 +167,7 @@ def require_movable(resolver: ImportResolver, moved: MovedDefinitions, to: Impor
     _require_same_annotations(resolver, moved, to)
     _require_no_tie_to_file(moved, to)
     _require_no_second_declaration(resolver, moved)
+    _require_still_found(resolver, moved, to.path)
 
 
 def require_one_module(moved: MovedDefinitions, user: ImportFile, instead: str) -> None:
@@ -300,38 +301,51 @@ def _augmenting(resolver: ImportResolver, module: ImportFile) -> Iterator[str]:
                 yield path
 
 
-def require_no_strings(
-    resolver: ImportResolver, moved: MovedDefinitions, to: str, *, reexport: bool
-) -> set[str]:
-    """Refuse if a string names something that moves. Return the names that strings reach."""
-    genome, origin, reached = resolver.genome, moved.origin, set()
-    watched = {*moved.offered, *(name for name in moved.needs if name in origin.facts.names)}
-
-    def refusal(file: ImportFile, offset: int, name: str, does: str) -> BadInput:
-        why = f"{file.syntax.where(offset)} {does} {name} in {origin.path} by a string"
-        return changes_behaviour(moved, why, _REPOINT)
-
-    for string in dotted_strings(genome, module_name(genome, origin.path)):
-        name, start = "".join(string.members[:1]), string.node.start_byte
-        reached.add(name)
-        if name in watched and string.is_patched and len(string.members) == 1:
-            raise refusal(string.file, start, name, "patches")
-        if name in moved.names and not reexport:
-            raise refusal(string.file, start, name, "names")
-    is_script = isinstance(origin, JavaScriptImports)
-    mockers = (p for p in genome.files if is_script and is_test(p) and has_import_model(p))
+def require_no_mocks(resolver: ImportResolver, moved: MovedDefinitions, to: str) -> None:
+    """Refuse if a test mocks a script's module, or looks a moved name up in it by a string."""
+    genome, origin = resolver.genome, moved.origin
+    if not isinstance(origin, JavaScriptImports):
+        return
+    mockers = (path for path in genome.files if is_test(path) and has_import_model(path))
     for path in sorted({*resolver.importers(origin.path), *mockers}):
         file = open_imports(genome, path)
-        if not any(encode(name) in file.source.data for name in watched):
-            continue
-        for name, node in reflections(resolver, file, origin.path, watched):
-            raise refusal(file, node.start_byte, name, "reaches")
-        calls = specifiers(file) if is_script and b"ock" in file.source.data else ()
+        named = [name for name in moved.offered if re.search(word_pattern(name), file.source.data)]
+        calls = specifiers(file) if named and b"ock" in file.source.data else ()
         mocks = {file.locate(call.text): call for call in calls if "ock" in call.callee}
-        for name in moved.offered if origin.path in mocks and to not in mocks else ():
-            if re.search(word_pattern(name), file.source.data):
-                raise refusal(file, mocks[origin.path].start, name, "mocks")
-    return reached
+        if origin.path in mocks and to not in mocks:
+            where = file.syntax.where(mocks[origin.path].start)
+            why = f"{where} mocks {named[0]} in {origin.path} by a string"
+            raise changes_behaviour(moved, why, _REPOINT)
+        for entry in (entry for entry in file.entries if entry.item.alias and not entry.item.name):
+            for name in named if file.locate(entry.item.module) == origin.path else ():
+                keyed = rb"""%s(\[|,\s*)["']%s["']""" % (
+                    word_pattern(entry.item.alias),
+                    encode(name),
+                )
+                if lookup := re.search(keyed, file.source.data):
+                    where = file.syntax.where(lookup.start())
+                    why = f"{where} reaches {name} in {origin.path} by a string"
+                    raise changes_behaviour(moved, why, _REPOINT)
+
+
+def _require_still_found(resolver: ImportResolver, moved: MovedDefinitions, to: str) -> None:
+    """Refuse to take a test, or a Django model, to where it would be found in another way."""
+    genome, origin = resolver.genome, moved.origin
+    roles = {use.role for symbol in moved.symbols for use in outside_uses(genome, symbol)}
+    if "test" in roles and is_test(origin.path):
+        if not is_test(to):
+            why = f"the test runner would not look for it in {to}"
+            raise changes_behaviour(moved, why, "Choose a test file.")
+        for symbol in (symbol for symbol in origin.facts.symbols if not symbol.parent):
+            sets_up = {use.role for use in outside_uses(genome, symbol)} & {"autouse", "hook"}
+            if sets_up and symbol.name not in moved.names and not genome.named(to, symbol.name):
+                why = f"{symbol.name} applies to the tests of {origin.path} only"
+                raise changes_behaviour(moved, why, f"Give {to} the same first.")
+    app = re.sub(r"(^|(?<=/))models(\.py|/.*)$", "", origin.path)
+    is_model = any(way.home == DJANGO_MODELS for way in moved.registrations(resolver))
+    if is_model and app != origin.path and not to.startswith(app):
+        why = "a model takes the name of its table from its app"
+        raise changes_behaviour(moved, why, f"Choose a file in {app}.")
 
 
 def require_no_shared_variable(resolver: ImportResolver, moved: MovedDefinitions) -> None:

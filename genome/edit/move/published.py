@@ -13,7 +13,7 @@ from empryo.genome.resolve.modules import typescript
 from empryo.genome.resolve.modules.base import ancestors
 from empryo.genome.resolve.modules.manifests import Manifests
 
-_BUILDS = re.compile(rb"^\[(project|tool\.poetry|tool\.flit\.metadata|metadata)\]|\bsetup\(", re.M)
+_BUILDS = re.compile(rb"\[(project|tool\.poetry|tool\.flit\.metadata|metadata)\]|\bsetup\(")
 _NOT_PUBLISHED = re.compile(rb"Private :: Do Not Upload|^package(-mode)?\s*=\s*false", re.M)
 _NOT_SHIPPED = re.compile(r"(^|/)(tests?|testing|examples?|docs|benchmarks)/")
 

@@ -1,12 +1,12 @@
 """Find and rewrite references to a module, such as `module.name` and a mock's string.
 
-What is special to Python is here too: packages, dotted names and names in strings.
+What is special to Python is here too: packages and dotted names.
 """
 
 import posixpath
 import re
 import sys
-from collections.abc import Collection, Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,9 +14,9 @@ from tree_sitter import Node
 
 from empryo.genome.analysis.variables import word_pattern
 from empryo.genome.base.errors import BadInput
-from empryo.genome.base.source import decode, encode
+from empryo.genome.base.source import decode
 from empryo.genome.edit.identifiers import name_clash
-from empryo.genome.edit.imports.edit import add_import, open_imports, redirect, rewrapped
+from empryo.genome.edit.imports.edit import add_import, redirect, rewrapped
 from empryo.genome.edit.imports.exports import add_to_all, unexport
 from empryo.genome.edit.imports.javascript import JavaScriptImports
 from empryo.genome.edit.imports.missing import free_name
@@ -26,10 +26,9 @@ from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.imports.specifiers import module_name, rebased, specifier_for
 from empryo.genome.edit.imports.unused import is_reexported
 from empryo.genome.edit.move.import_cycles import LoadSimulation
-from empryo.genome.edit.transaction import Transaction, encoded_for
-from empryo.genome.extract.facts import Term, Use
+from empryo.genome.edit.transaction import Transaction
+from empryo.genome.extract.facts import BY_NAME, Term, Use
 from empryo.genome.index.genome import Genome
-from empryo.genome.resolve.modules import python
 from empryo.genome.resolve.modules.base import ancestors as folders_around
 from empryo.genome.resolve.modules.python import stem_of
 from empryo.genome.syntax.nodes import MEMBERS, TextEdit, ancestors
@@ -43,7 +42,6 @@ _LOADS = re.compile(
     r"|(vi|jest)\.(\w*[mM]ock|importActual|requireActual|unstable_mockModule|createMockFromModule)"
     r"|mock\.module"
 )
-_IMPORTS_BY_NAME = re.compile(r"(import_module|importorskip|__import__|find_spec|run_module)$")
 
 
 class Access(NamedTuple):
@@ -55,22 +53,6 @@ class Access(NamedTuple):
     name: str
     head: str
     """The name with which it begins."""
-
-
-class DottedString(NamedTuple):
-    """Locates a Python string that is only a module's name, perhaps followed by its members."""
-
-    file: ImportFile
-    node: Node
-    members: list[str]
-
-    @property
-    def callee(self) -> str:
-        return callee_of(self.file, self.node)
-
-    @property
-    def is_patched(self) -> bool:
-        return bool(re.search(r"(patch(\.\w+)?|[ls]etattr|delattr)$", self.callee))
 
 
 class Specifier(NamedTuple):
@@ -105,7 +87,18 @@ def accesses(
     for term, uses in file.variables.terms.items():
         is_named = term[0] == "member" and (names is None or term[2] in names)
         if is_named and resolver.is_module(file.path, term[1], module):
-            yield from filter(None, (access_at(file, start, end) for start, end, _ in uses))
+            in_code = (use for use in uses if _is_code(term, use))
+            yield from filter(None, (access_at(file, start, end) for start, end, _ in in_code))
+
+
+def is_spelled_path(term: Term) -> bool:
+    """Return whether a term starts at a module that a string names, and not at an import."""
+    return term[0] == "path" or (term[0] == "member" and is_spelled_path(term[1]))
+
+
+def _is_code(term: Term, use: Use) -> bool:
+    """Return whether a use goes through the file's imports, as a doctest's does too."""
+    return use[2] not in BY_NAME or (use[2] == "doc" and not is_spelled_path(term))
 
 
 def dynamic_imports(file: ImportFile, module: ImportFile) -> Iterator[tuple[Specifier, set[str]]]:
@@ -191,38 +184,6 @@ def callee_of(file: ImportFile, content: Node) -> str:
         return ""
     callee = call.child_by_field_name("function") or call.child_by_field_name("constructor")
     return file.syntax.text(callee) if callee else ""
-
-
-def dotted_strings(genome: Genome, name: str) -> Iterator[DottedString]:
-    pattern = rb"""(?<=["'])%s(?:[.:]\w+)*(?=["'])""" % re.escape(encode(name))
-    for path in genome.files if name else ():
-        source = genome.snapshot.source(path) if path.endswith(".py") else None
-        if source and encode(name) in source.data and re.search(pattern, source.data):
-            file = open_imports(genome, source)
-            for node in file.syntax.nodes_at(pattern):
-                text = file.syntax.text(node)
-                is_whole = node.type == "string_content" and re.fullmatch(r"[\w.:]+", text)
-                if is_whole and not any(ancestor.type == "type" for ancestor in ancestors(node)):
-                    yield DottedString(file, node, re.split("[.:]", text[len(name) :])[1:])
-
-
-def reflections(
-    resolver: ImportResolver, file: ImportFile, module: str, names: Collection[str]
-) -> Iterator[tuple[str, Node]]:
-    """Yield the names that are looked up in a module by `getattr(module, "a")` or `module["a"]`."""
-    quoted = rb"""(?<=["'])(?:%s)(?=["'])""" % b"|".join(re.escape(encode(n)) for n in names)
-    stem = posixpath.basename(python.stem_of(module))
-    for content in file.syntax.nodes_at(quoted) if names else ():
-        holder = content.parent.prev_named_sibling if content.parent else None
-        dotted = file.syntax.text(holder) if holder else ""
-        if file.syntax.text(content) in names and re.fullmatch(r"[\w$.]+", dotted):
-            head, *members = dotted.split(".")
-            term: Term = ("name", head)
-            for member in members:
-                term = ("member", term, member)
-            is_inner = head not in file.facts.names and dotted.split(".")[-1] == stem
-            if is_inner or resolver.is_module(file.path, term, module):
-                yield file.syntax.text(content), content
 
 
 def specifiers(file: ImportFile) -> list[Specifier]:
@@ -403,7 +364,7 @@ class Relocation:
             if child not in self.moves or not self.earlier.is_module(old.path, term, child):
                 continue
             now = self.moves[child]
-            for start, end, _ in uses:
+            for start, end, _ in (use for use in uses if _is_code(term, use)):
                 access = access_at(old, start, end)
                 entry = access and import_of(old, access)
                 if not (access and entry):
@@ -415,22 +376,6 @@ class Relocation:
                 edits.append((access.start, end, new.encoded(written)))
                 wanted += [item] if item and item not in items else []
         return edits, wanted
-
-
-def rewrite_strings(transaction: Transaction, before: Genome, path: str, to: str) -> None:
-    """Update the strings that surely name a moved module: patch targets and imports by name."""
-    genome = transaction.genome
-    if not path.endswith((".py", "/")):
-        return
-    was, now = module_name(before, path), module_name(genome, to)
-    edits: dict[str, list[TextEdit]] = {}
-    for string in dotted_strings(genome, was) if was != now else ():
-        if string.is_patched or _IMPORTS_BY_NAME.search(string.callee):
-            start, source = string.node.start_byte, string.file.source
-            end = start + len(encoded_for(source, was))
-            edits.setdefault(source.path, []).append((start, end, encoded_for(source, now)))
-    for user, own in edits.items():
-        transaction.splice(genome.snapshot.source(user), own)
 
 
 def add_packages(transaction: Transaction, path: str) -> None:

@@ -37,11 +37,15 @@ _MODULE_LISTS = re.compile(
 _PYTHON_SETTINGS = re.compile(r"(^|/)(pyproject\.toml|setup\.(cfg|py)|\.coveragerc)$")
 
 
+def is_settings_file(path: str) -> bool:
+    return bool(_SETTINGS.search(path))
+
+
 def follow_paths(transaction: Transaction, before: Genome, places: Mapping[str, str]) -> None:
     """Rewrite the paths of moved files and folders. A folder's key in `places` ends in `/`."""
     snapshot = before.snapshot
     folders = {folder for path in snapshot.paths for folder in ancestors(path)}
-    for old in sorted(filter(_SETTINGS.search, snapshot.paths)):
+    for old in sorted(filter(is_settings_file, snapshot.paths)):
         source = transaction.snapshot.source(places.get(old, old))
         if edits := list(_path_edits(snapshot, folders, old, source, places)):
             transaction.splice(source, edits)

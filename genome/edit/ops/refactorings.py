@@ -15,7 +15,7 @@ from empryo.genome.edit.formatting import format_whole
 from empryo.genome.edit.move.move_file import move_file
 from empryo.genome.edit.move.move_symbol import move
 from empryo.genome.edit.move.safe_delete import safe_delete
-from empryo.genome.edit.operation import Operation
+from empryo.genome.edit.operation import Deciding, Operation
 from empryo.genome.edit.ops.base import SymbolOperation, expected, not_a_link
 from empryo.genome.edit.refactor.call_sites import find_call_sites
 from empryo.genome.edit.refactor.change_signature import NewParameter, change_parameters
@@ -26,6 +26,7 @@ from empryo.genome.edit.refactor.inline_function import inline_function
 from empryo.genome.edit.refactor.inline_variable import inline_local, inline_symbol
 from empryo.genome.edit.refactor.rewrite import rewritten
 from empryo.genome.edit.refactor.selection import Lines, Selection, occurrences, on_lines, select
+from empryo.genome.edit.rename.uses import find_uses
 from empryo.genome.edit.server_queries import assistants_for, inferred_types, response
 from empryo.genome.edit.text.style import indent_unit
 from empryo.genome.edit.transaction import Transaction
@@ -38,6 +39,7 @@ from empryo.genome.syntax.cache import parse
 from empryo.genome.syntax.nodes import Span
 from empryo.genome.syntax.tree import ParsedFile
 
+_TEXT = "Also update its old name or path in comments and documents."
 _ADD_RUFF = "Install ruff, and add a [tool.ruff] table to pyproject.toml."
 
 
@@ -188,7 +190,7 @@ class _OnEntity(Refactoring):
         return self.checked(transaction, locate_entity(transaction.genome, self.target), "remove")
 
 
-class Move(_OnEntity):
+class Move(_OnEntity, Deciding):
     """Move a top-level definition to another file, new or not, with the imports that it needs.
     Its users follow."""
 
@@ -196,36 +198,41 @@ class Move(_OnEntity):
     path: str
     also: list[str] = Field([], description="More top-level names of its file, to go with it.")
     reexport: bool = Field(False, description="The old file passes it on, and its users stay.")
+    text: bool = Field(False, description=_TEXT)
 
     def apply(self, transaction: Transaction) -> None:
         symbol = self.entity(transaction)
         others = [locate_entity(transaction.genome, f"{symbol.path}::{name}") for name in self.also]
         path = transaction.snapshot.project.relative(self.path)
-        move(transaction, [symbol, *others], path, reexport=self.reexport)
+        move(transaction, [symbol, *others], path, reexport=self.reexport, text=self.text)
 
 
-class MoveFile(Operation):
+class MoveFile(Deciding):
     """Move or rename a file or a folder. The imports in it, and those of it, follow."""
 
     op = "move_file"
     group = "Refactorings"
     path: str = Field(description="A file or a folder.")
     to: str = Field(description="Its new path, in full.")
+    text: bool = Field(False, description=_TEXT)
     needs = [*WITH_COMPONENTS, "go", "rust", "java"]
 
     def apply(self, transaction: Transaction) -> None:
         project = transaction.snapshot.project
-        move_file(transaction, not_a_link(project, self.path, "Move"), project.relative(self.to))
+        path = not_a_link(project, self.path, "Move")
+        move_file(transaction, path, project.relative(self.to), text=self.text)
 
 
-class SafeDelete(_OnEntity):
+class SafeDelete(_OnEntity, Deciding):
     """Remove a definition, unless something uses it. Its imports and re-exports go too, and the
     imports that only it needed."""
 
     op = "safe_delete"
 
-    def apply(self, transaction: Transaction) -> None:
-        safe_delete(transaction, self.entity(transaction))
+    async def run(self, transaction: Transaction) -> None:
+        symbol = await asyncio.to_thread(self.entity, transaction)
+        usage = await find_uses(transaction, symbol)
+        await asyncio.to_thread(safe_delete, transaction, symbol, usage)
 
 
 class Rewrite(Operation):

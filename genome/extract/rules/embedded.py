@@ -11,7 +11,7 @@ Piece = tuple[int, bytes]
 """Some code, and the offset at which it is written."""
 Extract = Callable[[Source], Facts | None]
 
-_PROMPT = re.compile(rb"^[ \t]*(>>>|\.\.\.)(?: (.*?))?\r?$", re.MULTILINE)
+_PROMPT = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*(>>>|\.\.\.)(?: (.*?))?\r?$", re.MULTILINE)
 _IMPORTED_MODULE = re.compile(rb"^[ \t]*(?:from|import) +(\w+(?:\.\w+)*)", re.MULTILINE)
 _MAX_DEPTH = 12
 

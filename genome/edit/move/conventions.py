@@ -1,0 +1,123 @@
+"""Recognise the definitions that tools and frameworks may reach by convention or by reflection.
+
+Nothing here is sure, so a deletion asks about it, and `unused` leaves it out.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from empryo.genome.base.source import decode, encode
+from empryo.genome.edit.imports.resolution import ImportResolver
+from empryo.genome.extract.facts import TYPE_KINDS, Symbol, Term
+from empryo.genome.resolve.values import FOREIGN
+
+_LOADED_BY_PATH = re.compile(
+    r"""(^|/)(\w*settings(/[^/]+)?|conf|gunicorn\.conf|noxfile|dodo|fabfile|[aw]sgi|urls|apps|formats
+        |(migrations|versions|management/commands|templatetags)/[^/]+)\.py$
+    |(^|/)([\w.-]+\.(config|stories)|\.\w+rc|\+[\w.@-]+|hooks(\.server|\.client)|gulpfile
+        |(app|pages|routes|api)/(.+/)?(page|layout|route|loading|error|template|not-found|index)
+        |(pages|routes)/.+|middleware|instrumentation)\.[cm]?[jt]sx?$""",
+    re.VERBOSE,
+)
+_SERVED = frozenset({"app", "application", "lambda_handler"})
+_NAMES_A_MEMBER = re.compile(rb"""[.:]|(\[|,\s*)["']| import """)
+_DECORATOR = re.compile(rb"^[ \t]*@([\w$.]+)", re.MULTILINE)
+_ONLY_WRAPS = re.compile(
+    r"(^|\.)(staticmethod|classmethod|\w*property|[gs]etter|deleter|overload|final|abstract\w+"
+    r"|(lru_)?cache|wraps|total_ordering|(async)?contextmanager|dataclass|define|frozen|s|unique"
+    r"|runtime_checkable|deprecated|no_type_check|singledispatch\w*|fixture)$"
+)
+
+
+def is_loaded_by_path(path: str) -> bool:
+    """Return whether a tool finds a file by its place, and takes names from it."""
+    return bool(_LOADED_BY_PATH.search(path))
+
+
+class Conventions:
+    """Finds the reasons why a definition that no code names may still be used."""
+
+    def __init__(self, resolver: ImportResolver) -> None:
+        self._resolver, self._genome = resolver, resolver.genome
+        self._reader_of = cache(self._find_reader)
+        self._modules_in = cache(self._find_modules)
+
+    def reasons(self, symbol: Symbol) -> Iterator[str]:
+        """Yield sentences about the symbol's definition."""
+        name, facts = symbol.qualified, self._genome.facts(symbol.path)
+        for decorator in self._decorators(symbol):
+            head = decorator.partition(".")[0]
+            values = self._resolver.evaluator.lookup.name(symbol.path, head)
+            if FOREIGN in values and not _ONLY_WRAPS.search(decorator):
+                yield f"@{decorator} may hand {name} to a library."
+        if symbol.parent:
+            yield from self._as_part(symbol)
+        elif facts and name in facts.exports and not name.startswith("_"):
+            if is_loaded_by_path(symbol.path) or (name in _SERVED and symbol.kind != "class"):
+                yield f"A tool may load {symbol.path} and look for {name}."
+            elif reader := self._reader_of(symbol.path):
+                yield f"{reader} takes its whole module, and may look for {name}."
+        if symbol.path.endswith(".d.ts"):
+            yield f"{name} describes code that is elsewhere."
+
+    def _decorators(self, symbol: Symbol) -> list[str]:
+        data = self._genome.snapshot.source(symbol.path).data
+        return list(map(decode, _DECORATOR.findall(data[symbol.start : symbol.name_starts[0]])))
+
+    def _as_part(self, symbol: Symbol) -> Iterator[str]:
+        """Yield the reasons why a class may use a field or an inner class without naming it."""
+        genome, classes = self._genome, self._resolver.evaluator.classes
+        names = symbol.qualified.split(".")
+        outer = (".".join(names[:length]) for length in range(1, len(names)))
+        owners = [owner for name in outer for owner in genome.named(symbol.path, name)]
+        is_data = symbol.kind in ("field", "constant", "variable", *TYPE_KINDS)
+        for owner in owners if is_data else ():
+            line = classes.lineage(owner.path, owner.qualified)
+            bases = [base for _, path, name in line if path for base in genome.named(path, name)]
+            is_made = any(self._decorators(b) or "metaclass" in genome.signature(b) for b in bases)
+            if symbol.path.endswith(".py") and (is_made or FOREIGN in line):
+                yield f"{owner.name} may be built from its fields, of which {symbol.name} is one."
+            elif owner.kind in ("enum", "variable", "constant") and self._is_passed(owner):
+                yield f"Some code takes {owner.name} as a whole, with {symbol.name} in it."
+        if owners and owners[-1].kind in ("variable", "constant") and self._is_passed(owners[-1]):
+            yield f"Some code takes {owners[-1].name} as a whole, and may look for {symbol.name}."
+
+    def _is_passed(self, owner: Symbol) -> bool:
+        genome = self._genome
+        return any(
+            not genome.snapshot.source(path).data.startswith(b".", site[1])
+            for path, site in genome.sites(owner.path, owner.qualified)
+            if site[3] in ("value", "import")
+        )
+
+    def _find_reader(self, module: str) -> str:
+        """Return a place that passes a module on as a value, or loads it by its name."""
+        stem = re.sub(r"(/(__init__|index))?\.[^/]*$", "", module)
+        genome, word = self._genome, encode(posixpath.basename(stem))
+        for path in genome.linked_files:
+            facts = genome.linked_facts(path)
+            is_imported = module in genome.imports(path).values()
+            is_near = is_imported or (facts and word in facts.packed_uses)
+            if is_near and (line := self._modules_in(path).get(module)):
+                return f"{path}:{line}"
+        return ""
+
+    def _find_modules(self, path: str) -> dict[str, int]:
+        """Return the modules that a file takes as a whole, each with a line that does."""
+        facts, source = self._genome.linked_facts(path), self._genome.snapshot.source(path)
+        lines = {}
+        for term, uses in facts.uses()[0].items() if facts else ():
+            if not _is_dotted(term):
+                continue
+            for start, end, kind in uses:
+                if kind in ("value", "string") and not _NAMES_A_MEMBER.match(source.data, end):
+                    values = self._resolver.evaluator.evaluate(path, term)
+                    lines |= {v[1]: source.line_of(start) for v in values if v[0] == "module"}
+                    break
+        return lines
+
+
+def _is_dotted(term: Term) -> bool:
+    return term[0] in ("name", "path", "module") or (term[0] == "member" and _is_dotted(term[1]))

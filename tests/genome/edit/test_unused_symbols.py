@@ -1,0 +1,98 @@
+"""`unused_symbols` lists what nothing uses, and `safe_delete` agrees with it."""
+
+from empryo.genome.edit.move.unused_symbols import unused_symbols
+from empryo.genome.edit.ops.batch import apply_batch
+from tests.genome.cases import NoCheckers, genome_in_memory
+
+PROJECT = {
+    "pyproject.toml": '[project]\nname = "shop"\n\n[project.scripts]\nshop = "shop.cart:main"\n',
+    "shop/__init__.py": "from .cart import published\n",
+    "shop/cart.py": '''import enum
+
+from web import app
+
+LIMIT = 3  # LIMIT is only in this comment.
+KEYED = 4
+
+
+def main():
+    return Cart().total(), Size(1), Gift()
+
+
+def published(): ...
+
+
+def countdown(n):
+    """Call countdown."""
+    return n and countdown(n - 1)
+
+
+@app.route("/")
+def home(): ...
+
+
+class Size(enum.Enum):
+    SMALL = 1
+
+
+class Cart:
+    def __len__(self): ...
+    def total(self): ...
+    def weight(self): ...
+    def label(self): ...
+    def shown(self): ...
+
+
+class Gift(Cart):
+    def total(self): ...
+
+
+class Crate:
+    def nail(self): ...
+''',
+    "shop/views.py": "print(input().pop().label(), {}['KEYED'])\n",
+    "templates/cart.html": "{{ cart.shown }}\n",
+    "tests/conftest.py": """import pytest
+
+
+def pytest_configure(config): ...
+
+
+@pytest.fixture
+def basket(): ...
+
+
+@pytest.fixture
+def idle(): ...
+""",
+    "tests/test_cart.py": "def test_total(basket): ...\n",
+    "web/package.json": '{"name": "web", "main": "index.ts"}',
+    "web/index.ts": 'export { open } from "./door";\n',
+    "web/door.ts": "export function open() {}\nfunction shut() {}\nexport default shut;\n",
+    "web/vite.config.ts": "const config = {};\nexport default config;\n",
+}
+
+
+def genome(write):
+    return genome_in_memory(write(PROJECT), PROJECT)
+
+
+async def test_only_what_can_go_without_a_question_is_listed(write):
+    project = genome(write)
+    targets = [symbol.target for symbol in unused_symbols(project)]
+    assert targets == [
+        "shop/cart.py::LIMIT",
+        "shop/cart.py::countdown",
+        "shop/cart.py::Cart.weight",
+        "shop/cart.py::Crate",
+        "tests/conftest.py::idle",
+        "web/door.ts::shut",
+    ]
+    ops = [{"op": "safe_delete", "target": target} for target in targets]
+    changes = await apply_batch(project, {"ops": ops}, NoCheckers(), 10)
+    assert changes and not changes.undecided
+
+
+def test_paths_limit_the_list_but_not_the_search_for_uses(write):
+    found = unused_symbols(genome(write), ["tests/", "web/door.ts"])
+    assert [symbol.name for symbol in found] == ["idle", "shut"]
