@@ -10,7 +10,7 @@ from functools import cache
 
 from empryo.genome.base.source import decode, encode
 from empryo.genome.edit.imports.resolution import ImportResolver
-from empryo.genome.extract.facts import TYPE_KINDS, Symbol, Term
+from empryo.genome.extract.facts import TYPE_KINDS, Facts, Symbol, Term
 from empryo.genome.resolve.values import FOREIGN
 
 _LOADED_BY_PATH = re.compile(
@@ -54,7 +54,7 @@ class Conventions:
                 yield f"@{decorator} may hand {name} to a library."
         if symbol.parent:
             yield from self._as_part(symbol)
-        elif facts and name in facts.exports and not name.startswith("_"):
+        elif facts and _is_exported(facts, name) and not name.startswith("_"):
             if is_loaded_by_path(symbol.path) or (name in _SERVED and symbol.kind != "class"):
                 yield f"A tool may load {symbol.path} and look for {name}."
             elif reader := self._reader_of(symbol.path):
@@ -117,6 +117,11 @@ class Conventions:
                     lines |= {v[1]: source.line_of(start) for v in values if v[0] == "module"}
                     break
         return lines
+
+
+def _is_exported(facts: Facts, name: str) -> bool:
+    terms = (("symbol", name), ("name", name), ("alias", ("name", name)))
+    return name in facts.exports or any(term in terms for term in facts.exports.values())
 
 
 def _is_dotted(term: Term) -> bool:

@@ -201,7 +201,7 @@ async def test_the_diff_shows_a_move_as_a_rename_that_git_applies(write):
         {"op": "move_file", "path": "pkg/cli.py", "to": "pkg/run.py"},
     ],
 )
-async def test_what_still_names_the_old_place_is_listed(op, write):
+async def test_prose_that_still_names_the_old_place_is_listed(op, write):
     files = {
         "pkg/__init__.py": "",
         "pkg/cli.py": "def main(): ...\n",
@@ -210,10 +210,10 @@ async def test_what_still_names_the_old_place_is_listed(op, write):
     }
     genome = in_memory(write, files)
     changes = await changes_of(genome, op)
+    assert b'"pkg.run:main"' in changes.overlays["pyproject.toml"]
     found = find_leftovers(with_overlays(genome, changes.overlays), changes)
     assert [(each.path, each.line, each.kind) for each in found] == [
         ("README.md", 1, "text"),
-        ("pyproject.toml", 2, "doubtful"),
     ]
 
 

@@ -90,7 +90,8 @@ async def test_only_what_can_go_without_a_question_is_listed(write):
     ]
     ops = [{"op": "safe_delete", "target": target} for target in targets]
     changes = await apply_batch(project, {"ops": ops}, NoCheckers(), 10)
-    assert changes and not changes.undecided
+    assert set(changes.files) == {target.partition("::")[0] for target in targets}
+    assert not changes.undecided
 
 
 def test_paths_limit_the_list_but_not_the_search_for_uses(write):
