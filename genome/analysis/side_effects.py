@@ -118,6 +118,9 @@ def flow_around(file: ParsedFile, node: Node) -> Flow:
     """Return the flow graph of the function that contains `node`, or else of the file."""
     function = enclosing(node, FUNCTIONS)
     body = function.child_by_field_name("body") if function else file.root
+    holder = enclosing(node, FUNCTIONS | CLASSES)
+    if holder and holder.type in CLASSES:
+        body = holder.child_by_field_name("body") or node
     flow = Flow(file, body or node)
     if node not in flow.enter:
         raise file.refusal(node, "this is not in a function's body. Use replace_text.")

@@ -28,7 +28,7 @@ def insert_sibling(editor: DefinitionEditor, code: bytes, *, after: bool) -> lis
         code = as_group_member(editor, code)
         word = re.search(rb"^\s*(\w+)\b", code, re.MULTILINE)
         editor = replace(editor, whole_group=bool(word and decode(word[1]) in family.reserved))
-    start, end = _extent(editor)
+    start, end = extent(editor)
     inline = not starts_line(source, start)
     separators = Separators.around(editor.own_statement(), start, (editor.separator,))
     is_bracketed = source.data.startswith((b"(", b"["), editor.container().start_byte)
@@ -88,7 +88,7 @@ def _insert_in_line(
     editor: DefinitionEditor, new: bytes, tokens: Separators, *, after: bool
 ) -> list[TextEdit]:
     """Insert into a list that is on one line, or whose lines begin with its separators."""
-    source, token, (start, end) = editor.source, editor.separator, _extent(editor)
+    source, token, (start, end) = editor.source, editor.separator, extent(editor)
     text = editor.unended(new.strip().removeprefix(token)).strip()
     if leading := tokens.leading(source):
         joint = b"\n%s%s " % (indent_at(source, leading.start_byte), token)
@@ -115,7 +115,7 @@ def remove_definition(editor: DefinitionEditor) -> TextEdit:
     editor.require_own_statement()
     if editor.is_grouped:
         return _remove_listed(editor, own.statement, own.start, own.end, _GROUP_MARKS)
-    start, end = _extent(editor)
+    start, end = extent(editor)
     container = editor.container()
     is_only = all(start <= node.start_byte < end for node in parts(container))
     if is_only and container.type in family.fillers:
@@ -205,7 +205,8 @@ def _with_its_lines(editor: DefinitionEditor, start: int, end: int) -> tuple[int
     return whole_lines(source, start, line_end, *_has_neighbours(editor, start, line_end))
 
 
-def _extent(editor: DefinitionEditor) -> tuple[int, int]:
+def extent(editor: DefinitionEditor) -> tuple[int, int]:
+    """Return the range of a definition's statement, with its documentation and decorators."""
     statement, source = editor.own_statement(), editor.source
     start = min(editor.definition.start, statement.start_byte)
     if editor.is_grouped and starts_line(source, start):

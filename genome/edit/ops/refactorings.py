@@ -6,6 +6,7 @@ from itertools import groupby
 
 from pydantic import Field
 
+from empryo.genome.analysis.signatures import Parameter
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.plurals import listed
 from empryo.genome.base.source import Source
@@ -19,6 +20,7 @@ from empryo.genome.edit.operation import Deciding, Operation
 from empryo.genome.edit.ops.base import SymbolOperation, expected, not_a_link
 from empryo.genome.edit.refactor.call_sites import find_call_sites
 from empryo.genome.edit.refactor.change_signature import NewParameter, change_parameters
+from empryo.genome.edit.refactor.extract_constant import extract_constant
 from empryo.genome.edit.refactor.extract_function import Extraction
 from empryo.genome.edit.refactor.extract_interface import extract_interface
 from empryo.genome.edit.refactor.extract_variable import extract_variable
@@ -36,7 +38,7 @@ from empryo.genome.languages.syntax_table import languages_with
 from empryo.genome.query.patterns import LANGUAGES, METAVARIABLE, search
 from empryo.genome.query.targets import as_file, locate, locate_entity, source_file
 from empryo.genome.syntax.cache import parse
-from empryo.genome.syntax.nodes import Span
+from empryo.genome.syntax.nodes import CLASSES, FUNCTIONS, Span, enclosing
 from empryo.genome.syntax.tree import ParsedFile
 
 _TEXT = "Also update its old name or path in comments and documents."
@@ -267,7 +269,7 @@ class Rewrite(Operation):
             transaction.splice(source, rewritten(list(own), self.template))
 
 
-class ChangeSignature(Refactoring):
+class ChangeSignature(Refactoring, Deciding):
     """Give a function a new parameter list, in its overrides and at every call. Each entry is a
     present name, `{was, name}` to rename, or `{code, argument}` to add."""
 
@@ -279,8 +281,18 @@ class ChangeSignature(Refactoring):
 
     async def run(self, transaction: Transaction) -> None:
         symbol = await asyncio.to_thread(self.symbol, transaction)
-        plan = [NewParameter(was=p) if isinstance(p, str) else p for p in self.parameters]
-        await change_parameters(transaction, symbol, lambda _: plan)
+        await change_parameters(transaction, symbol, self._plan)
+
+    def _plan(self, old: Sequence[Parameter]) -> list[NewParameter]:
+        new_markers = {"*", "/"} - {parameter.name for parameter in old}
+        return [
+            entry
+            if isinstance(entry, NewParameter)
+            else NewParameter(code=entry)
+            if entry in new_markers
+            else NewParameter(was=entry)
+            for entry in self.parameters
+        ]
 
 
 class _Extract(Refactoring):
@@ -289,6 +301,9 @@ class _Extract(Refactoring):
     lines: Lines | None = Field(None, description="The first and the last line, in the file.")
     text: str | None = Field(
         None, description="The code itself. If it occurs more than once, `lines` says where."
+    )
+    module_level: bool = Field(
+        False, description="Put it in the module, not in a class or function."
     )
 
     def selection(
@@ -307,20 +322,29 @@ class ExtractFunction(_Extract):
     async def run(self, transaction: Transaction) -> None:
         file, selection = await asyncio.to_thread(self.selection, transaction, statements=True)
         extraction = await asyncio.to_thread(
-            Extraction, transaction.genome, file, selection, self.name
+            Extraction,
+            transaction.genome,
+            file,
+            selection,
+            self.name,
+            module_level=self.module_level,
         )
         types = await inferred_types(transaction, file.source.path, extraction.names_to_infer())
         transaction.splice(file.source, await asyncio.to_thread(extraction.edits, types))
 
 
-class ExtractVariable(_Extract):
+class ExtractVariable(_Extract, Deciding):
     """Compute an expression, chosen by `text`, in a new variable just before its statement."""
 
     op = "extract_variable"
 
     def apply(self, transaction: Transaction) -> None:
         file, selection = self.selection(transaction, statements=False)
-        transaction.splice(file.source, extract_variable(file, selection.nodes[0], self.name))
+        node = selection.nodes[0]
+        if self.module_level and enclosing(node, FUNCTIONS | CLASSES):
+            extract_constant(transaction, file, node, self.name)
+        else:
+            transaction.splice(file.source, extract_variable(file, node, self.name))
 
 
 class ExtractInterface(Refactoring):
@@ -336,7 +360,7 @@ class ExtractInterface(Refactoring):
         extract_interface(transaction, self.symbol(transaction), self.name, self.members)
 
 
-class _Inline(Refactoring):
+class _Inline(Refactoring, Deciding):
     keep: bool = Field(False, description="Keep the definition, for users outside the project.")
 
 

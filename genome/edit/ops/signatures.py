@@ -20,10 +20,11 @@ from empryo.genome.edit.definitions import signature
 from empryo.genome.edit.definitions.definition_editor import DefinitionEditor
 from empryo.genome.edit.definitions.members import DECLARED_TYPES, render
 from empryo.genome.edit.identifiers import missing_part
-from empryo.genome.edit.operation import Needs
+from empryo.genome.edit.operation import Deciding, Needs
 from empryo.genome.edit.ops.base import SlotOperation
 from empryo.genome.edit.refactor.change_signature import NewParameter, change_parameters
 from empryo.genome.edit.rename.props import destructured, rename_prop
+from empryo.genome.edit.refactor.type_arguments import remove_type_argument
 from empryo.genome.edit.text.indentation import with_line_ends
 from empryo.genome.edit.text.separated_list import SeparatedList
 from empryo.genome.edit.transaction import Transaction
@@ -41,7 +42,7 @@ class _OnSignature(SlotOperation):
     group = "Signatures"
 
 
-class _WithCalls(_OnSignature):
+class _WithCalls(_OnSignature, Deciding):
     needs: ClassVar[Needs] = WITH_CALLS
 
     async def run(self, transaction: Transaction) -> None:
@@ -277,12 +278,20 @@ class AddTypeParameter(_OnSignature):
 
 
 class RemoveTypeParameter(_OnSignature):
-    """Remove a type parameter. The brackets go with the last one."""
+    """Remove a type parameter, and its argument at each use. The brackets go with the last one."""
 
     op = "remove_type_parameter"
     needs = "type_parameters"
     name: str
     overload: Overload = None
+
+    def apply(self, transaction: Transaction) -> None:
+        editor = self.editor(transaction)
+        present = _type_parameters(_signature_of(editor, self.overload))
+        super().apply(transaction)
+        # Nothing tells which overload a use means, or which arguments a variadic parameter takes.
+        if not (editor.definition.overloads or any(t.startswith(b"*") for t in present.texts)):
+            remove_type_argument(transaction, editor.symbol, _names(present).index(self.name))
 
     def edit(self, editor: DefinitionEditor) -> DefinitionEditor:
         editor = _signature_of(editor, self.overload)

@@ -27,7 +27,7 @@ def extract_variable(file: ParsedFile, node: Node, name: str) -> list[TextEdit]:
     function = enclosing(node, FUNCTIONS | CLASSES)
     if function and function.type in CLASSES:
         raise file.refusal(
-            node, "a variable here would be a member of the class. Use replace_text."
+            node, "a variable here would be a member of the class. Set `module_level`."
         )
     region = statement.parent if adapter_of(file).declares_variables else function
     is_body = region and function and function.child_by_field_name("body") == region

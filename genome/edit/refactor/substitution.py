@@ -1,4 +1,4 @@
-"""Copy code to the places where it is inlined, which may be in other files."""
+"""Copy code to the places where it is inlined or moved, which may be in other files."""
 
 import re
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from empryo.genome.analysis.adapters import adapter_of
 from empryo.genome.analysis.side_effects import is_stable
-from empryo.genome.analysis.variables import Occurrence, variables_of
+from empryo.genome.analysis.variables import Occurrence, Variable, variables_of
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.source import encode
 from empryo.genome.edit.changeset import ChangeSet
@@ -18,15 +18,16 @@ from empryo.genome.edit.move.import_cycles import make_loadable
 from empryo.genome.edit.move.kept_loads import keep_loads
 from empryo.genome.edit.move.safe_delete import safe_delete
 from empryo.genome.edit.text.file_editor import FileEditor
+from empryo.genome.edit.text.precedence import as_variable
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.extract.facts import Symbol
-from empryo.genome.syntax.nodes import CLASSES, enclosing, walk
+from empryo.genome.syntax.nodes import CLASSES, Span, enclosing, walk
 from empryo.genome.syntax.tree import ParsedFile
 
 
 @dataclass
 class Substitution:
-    """Collects the edits and imports of one inlining of code from the file `origin`."""
+    """Collects the edits and imports of one copying of code from the file `origin`."""
 
     transaction: Transaction
     origin: ParsedFile
@@ -80,11 +81,46 @@ class Substitution:
         named = (use for node in nodes for use in variables_of(file).between(*node.byte_range))
         self._freed.setdefault(file.source.path, set()).update(use.variable.name for use in named)
 
-    def finish(self, symbol: Symbol, *, keep: bool) -> None:
-        transaction, origin = self.transaction, self.origin.source.path
-        before = transaction.genome
+    def name_in(
+        self, file: ParsedFile, at: int, name: str, *, as_type: bool = False, replacing: str = ""
+    ) -> bytes:
+        """Return the text for a top-level name of `origin` at an offset of another file or its own.
+
+        The name `replacing` is gone from there by the time that imports are added.
+        """
+        path, there = file.source.path, name
+        if file is not self.origin and name != replacing:
+            there = local_name_for(self.transaction, path, name, self.origin.source.path)
+        if variables_of(file).is_local(there, at):
+            raise file.refusal(at, f"{there} means something else here. Rename that first.")
+        if file is self.origin:
+            return encode(name)
+        self._needs[path, name] = self._needs.get((path, name), True) and as_type
+        return _placeholder(name)
+
+    def carry(self, copy: FileEditor, span: Span, file: ParsedFile, at: int) -> None:
+        """Queue in `copy` the edits that let a range of `origin` stand at an offset of `file`."""
+        variables, family = variables_of(self.origin), file.family
+        if self.origin.table.needs_types and not file.table.needs_types:
+            raise file.refusal(at, "this file cannot hold TypeScript.")
+        for name, uses in variables.names.items():
+            for use in (use for use in uses if span[0] <= use[0] < span[1] and use[2] != "doc"):
+                node = variables.node(use)
+                is_fixed = is_stable(self.origin, Variable(name, variables.scopes.top))
+                is_own = not is_fixed or name in (*family.file_names, *family.folder_names)
+                if file is not self.origin and (is_own or variables.is_written(node)):
+                    raise self.origin.refusal(node, f"{name} cannot be shared with another file.")
+                text = self.name_in(file, at, name, as_type=variables.is_type(use))
+                if file is not self.origin:
+                    copy.put(*use[:2], as_variable(node, text))
+
+    def write(self) -> None:
         for editor in self._editors.values():
-            transaction.splice(editor.source, editor.edits)
+            self.transaction.splice(editor.source, editor.edits)
+
+    def add_imports(self) -> None:
+        """Import the names that the written code needs, and put them in their places."""
+        transaction, origin = self.transaction, self.origin.source.path
         for (path, name), is_type in self._needs.items():
             written = encode(make_available(transaction, path, name, origin, as_type=is_type))
             data = transaction.snapshot.source(path).data
@@ -92,8 +128,18 @@ class Substitution:
                 pair = rb"([{,]\s*)%s: (?=%s)" % (re.escape(written), re.escape(_placeholder(name)))
                 data = re.sub(pair, rb"\1", data)
             transaction.put(path, data.replace(_placeholder(name), written))
+
+    def drop_imports(self) -> None:
         for path, names in self._freed.items():
-            drop_unused(transaction, path, names)
+            drop_unused(self.transaction, path, names)
+
+    def finish(self, symbol: Symbol, *, keep: bool) -> None:
+        """Write an inlining, and remove the definition unless it is to stay or is still used."""
+        transaction, origin = self.transaction, self.origin.source.path
+        before = transaction.genome
+        self.write()
+        self.add_imports()
+        self.drop_imports()
         try:
             for member in (
                 transaction.genome.named(origin, symbol.qualified)[:1] if not keep else ()

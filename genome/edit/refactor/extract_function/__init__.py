@@ -17,7 +17,9 @@ from tree_sitter import Node
 from empryo.genome.analysis.adapters import adapter_of
 from empryo.genome.analysis.variables import Variable, variables_of
 from empryo.genome.edit.identifiers import name_taken, require_identifier, require_unused
+from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.refactor.extract_function.codegen import (
+    THIS,
     Annotations,
     InsertionPoint,
     NewFunction,
@@ -31,7 +33,9 @@ from empryo.genome.edit.text.statement_list import start_with_docs
 from empryo.genome.edit.text.style import indent_at, starts_line
 from empryo.genome.edit.transaction import encoded_for
 from empryo.genome.index.genome import Genome
+from empryo.genome.query.by_name import names_taken_from
 from empryo.genome.syntax.nodes import (
+    BINDS_THIS,
     BLOCKS,
     CLASSES,
     FUNCTIONS,
@@ -47,17 +51,39 @@ from empryo.genome.syntax.nodes import (
 )
 from empryo.genome.syntax.tree import ParsedFile
 
+_OF_THE_MODULE = re.compile(
+    r"(import|export)\w*_statement|\w+_definition|(?!lexical|variable)\w+_declaration"
+)
+
+
+def _require_no_definitions(file: ParsedFile, selection: Selection) -> None:
+    """Refuse top-level code that imports, exports or defines something."""
+    for statement in selection.nodes:
+        for node in walk(statement, stop=FUNCTIONS):
+            if _OF_THE_MODULE.search(node.type):
+                raise file.refusal(node, "this has to stay in its module. Choose other code.")
+
 
 class Extraction:
     """Plans the extraction of one selection, or refuses it."""
 
-    def __init__(self, genome: Genome, file: ParsedFile, selection: Selection, name: str) -> None:
+    def __init__(
+        self,
+        genome: Genome,
+        file: ParsedFile,
+        selection: Selection,
+        name: str,
+        *,
+        module_level: bool = False,
+    ) -> None:
         self._genome, self._file, self._name = genome, file, name
         first = selection.nodes[0]
-        function = enclosing(first, FUNCTIONS | CLASSES)
-        if function is None or function.type in CLASSES:
-            raise file.refusal(first, "this is not in a function's body. Use replace_text.")
-        self._function = function
+        function = enclosing(first, FUNCTIONS | CLASSES) or file.root
+        if function.type in CLASSES and not selection.is_expression:
+            raise file.refusal(first, "this declares members of a class. Use replace_text.")
+        if function.type not in FUNCTIONS:
+            _require_no_definitions(file, selection)
+        self._function, self._module_level = function, module_level or function.type in CLASSES
         if selection.is_expression:
             require_detachable(file, first)
             site = with_brackets(file, first)[0]
@@ -65,18 +91,27 @@ class Extraction:
         elif starts_line(file.source, selection.span[0]):
             start = start_with_docs(file, selection.span[0])
             selection = replace(selection, span=(start, selection.span[1]))
-        self._data_flow = DataFlow(file, self._without_docstring(selection))
-        self._point = choose_insertion_point(self._data_flow)
+        self._data_flow = DataFlow(file, self._without_docstring(selection), self._shared_names())
+        self._point = choose_insertion_point(self._data_flow, module_level=self._module_level)
         if self._point is None and adapter_of(file).explicit_receiver:
             raise file.refusal(
                 first, "this needs its class, and there is no `self` to reach it by."
             )
+
+    def _shared_names(self) -> set[str]:
+        """Return the top-level names that other files may use, if the code is top-level."""
+        path, facts = self._file.source.path, variables_of(self._file).facts
+        if self._function.type in FUNCTIONS:
+            return set()
+        taken = ImportResolver(self._genome).taken_from(path)
+        return {*taken, *names_taken_from(self._genome, path), *(facts.public or ())}
 
     @property
     def is_typed(self) -> bool:
         file, around = self._file, [self._function, *ancestors(self._function)]
         headers = (n.child_by_field_name(f) for n in around for f in ("parameters", "return_type"))
         has_types = any(node.type == "type" for n in headers if n for node in walk(n))
+        has_types |= self._function.type not in FUNCTIONS and b") -> " in file.source.data
         return file.table.needs_types or has_types
 
     def names_to_infer(self) -> list[Node]:
@@ -92,7 +127,15 @@ class Extraction:
     def edits(self, inferred: Mapping[Node, bytes]) -> list[TextEdit]:
         file, data_flow, point = self._file, self._data_flow, self._point
         new = self._standalone(point, inferred) if point else None
+        if self._module_level and not (new and new.point.kind == "function"):
+            raise file.refusal(
+                data_flow.selection.nodes[0],
+                "a function of the module could not reach all that this uses, or name its types.",
+            )
         new = new or self._inner(inferred)
+        if new.point.kind == "function" and data_flow.this:
+            require_unused(file, THIS.decode(), self._function)
+            new = replace(new, this=THIS + (b": " + self._class_name()) * file.table.needs_types)
         self._require_free(new.point)
         if data_flow.selection.is_expression and new.outputs:
             raise file.refusal(
@@ -124,6 +167,9 @@ class Extraction:
         if not self.is_typed:
             return new
         parameters = {var: types.of(var, data_flow.first_read(var)) for var in inputs}
+        for var in (var for var in inputs if var.name == "self" and not types.declared(var)):
+            name = self._class_name()
+            parameters[var] = adapter_of(file).annotation(name, is_defined=False) if name else None
         for var in inputs:
             if file.table.needs_types and data_flow.is_written(var) and types.declared(var):
                 parameters[var] = types.of(var, None)
@@ -196,12 +242,24 @@ class Extraction:
         ends = ((n.child_by_field_name("constraint") or parts(n)[0]).end_byte for n in nodes)
         return [file.source.data[n.start_byte : end] for n, end in zip(nodes, ends, strict=True)]
 
+    def _class_name(self) -> bytes:
+        """Return the type of `self` or `this` in the selection. Python can do without one."""
+        first = self._data_flow.selection.nodes[0]
+        holder = enclosing(first, CLASSES - {"class_body"})
+        name = holder and holder.child_by_field_name("name")
+        member = enclosing(first, BINDS_THIS) or first
+        if name is None and self._file.table.needs_types:
+            raise self._file.refusal(first, "the type of `this` cannot be written.")
+        return b"typeof " * has_token(member, "static") + (
+            self._file.bytes_of(name) if name else b""
+        )
+
     def _first_mention(self, variable: Variable) -> int:
         return variables_of(self._file).of(variable)[0].node.start_byte
 
     def _without_docstring(self, selection: Selection) -> Selection:
         file, (first, *rest) = self._file, selection.nodes
-        body = self._function.child_by_field_name("body")
+        body = self._function.child_by_field_name("body") or file.root
         if not (file.table.has_docstrings and body and docstring(body) == first):
             return selection
         if not rest:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from empryo.genome.analysis.adapters import Adapter, FunctionKind, adapter_of
-from empryo.genome.analysis.side_effects import uses_this
 from empryo.genome.analysis.signatures import read_parameters, signature_at
 from empryo.genome.analysis.variables import Occurrence, Variable, variables_of
 from empryo.genome.base.source import decode, encode
@@ -40,6 +39,8 @@ from empryo.genome.syntax.nodes import (
 from empryo.genome.syntax.tree import ParsedFile
 
 _IMPLICITLY_OF_CLASS = (b"__new__", b"__init_subclass__", b"__class_getitem__")
+THIS = b"self"
+"""The name of a parameter that stands for `this`."""
 _TESTS = ("condition", "subject", "value")
 
 
@@ -54,6 +55,8 @@ class InsertionPoint:
     receiver: Variable | None = None
     """Python's `self` or `cls`."""
     is_static: bool = False
+    copied: frozenset[Variable] = frozenset()
+    """The module's variables that the new function makes itself, and returns if they are needed."""
 
     def sees(self, variable: Variable) -> bool:
         """Return whether the new function can use the variable itself, without a parameter."""
@@ -62,16 +65,21 @@ class InsertionPoint:
             within(self.beside, scope.byte_range) and scope.byte_range != self.beside.byte_range
         )
         is_around &= self.kind != "function" and not within(scope, self.beside.byte_range)
-        return not variable.is_local or is_around or variable == self.receiver
+        is_global = not variable.is_local and variable not in self.copied
+        return is_global or is_around or variable == self.receiver
 
 
-def choose_insertion_point(data_flow: DataFlow) -> InsertionPoint | None:
+def choose_insertion_point(data_flow: DataFlow, *, module_level: bool) -> InsertionPoint | None:
     """Choose a method if the code needs its object or class, or `None` if it needs a closure."""
     file, first = data_flow.file, data_flow.selection.nodes[0]
     around = list(ancestors(first))
     everything = [part for node in data_flow.selection.nodes for part in walk(node)]
     needs_class = any(adapter_of(file).is_private(node) for node in everything)
-    outermost = InsertionPoint("function", around[-2])
+    statement = [first, *around][-2]
+    outermost = InsertionPoint("function", statement, copied=data_flow.module_variables())
+    if module_level and not needs_class:
+        is_tied = any(file.bytes_of(node) in (b"arguments", b"new.target") for node in everything)
+        return None if is_tied and adapter_of(file).loose_calls else outermost
     if adapter_of(file).explicit_receiver:
         method = _python_method(file, around)
         if method and (needs_class or method.receiver in data_flow.names):
@@ -80,7 +88,7 @@ def choose_insertion_point(data_flow: DataFlow) -> InsertionPoint | None:
         return outermost if is_free else None
     if any(file.bytes_of(node) in (b"arguments", b"new.target") for node in everything):
         return None
-    if not needs_class and not any(map(uses_this, data_flow.selection.nodes)):
+    if not needs_class and not data_flow.this:
         return outermost
     owners = {*FUNCTIONS, "field_definition", "public_field_definition"} - {"arrow_function"}
     member = enclosing(first, frozenset(owners))
@@ -89,7 +97,7 @@ def choose_insertion_point(data_flow: DataFlow) -> InsertionPoint | None:
     return None
 
 
-def _insert(editor: FileEditor, point: InsertionPoint, text: bytes) -> None:
+def insert(editor: FileEditor, point: InsertionPoint, text: bytes) -> None:
     """Queue the insertion of a function or a method, whose lines are already indented."""
     file, source, node = editor.syntax, editor.source, point.beside
     if point.kind == "method":
@@ -162,6 +170,8 @@ class NewFunction:
     """The variables of which it has a copy."""
     result: bytes | None = None
     generics: Sequence[bytes] = ()
+    this: bytes = b""
+    """The declaration of the parameter that stands for `this`, in a function that is no method."""
 
     @property
     def _file(self) -> ParsedFile:
@@ -195,13 +205,14 @@ class NewFunction:
                 *selection.span, (b"; " if is_inline else b"\n" + old_indent).join(lines)
             )
         if not is_inner:
-            _insert(editor, point, text)
+            insert(editor, point, text)
         return editor.edits
 
     def _definition(self, name: bytes, indent: bytes) -> bytes:
         point, inner = self.point, indent + indent_unit(self._file)
         parameters = [encode(v.name) + (b": " + t if t else b"") for v, t in self.inputs.items()]
         parameters[:0] = [encode(point.receiver.name)] if point.receiver else []
+        parameters[:0] = [self.this] * bool(self.this)
         name += b"<%s>" % b", ".join(self.generics) if self.generics else b""
         start, end, closer, decorator = self._adapter.function_text(
             point.kind,
@@ -228,6 +239,8 @@ class NewFunction:
         else:
             fresh = [v for v in written if v in self.own and v not in self.inputs]
             lines = [line for variable in fresh for line in self._declare(editor, variable)]
+        for node in data_flow.this if self.this else ():
+            editor.put(*node.byte_range, THIS)
         for node in data_flow.continues:
             editor.put(*node.byte_range, b"return" + end)
         for node in data_flow.nodes:
@@ -269,7 +282,8 @@ class NewFunction:
         start = (
             b"await " * self.data_flow.awaits + (receiver + b".") * (point.kind == "method") + name
         )
-        return self._listed(indent, before + start, [encode(v.name) for v in self.inputs], b"")
+        arguments = [b"this"] * bool(self.this) + [encode(v.name) for v in self.inputs]
+        return self._listed(indent, before + start, arguments, b"")
 
     def _statements(self, name: bytes, indent: bytes) -> list[bytes]:
         file, data_flow, end = self._file, self.data_flow, terminator(self._file)

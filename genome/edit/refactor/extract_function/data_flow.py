@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from functools import cached_property
 
 from tree_sitter import Node
@@ -14,6 +15,7 @@ from empryo.genome.analysis.side_effects import (
     flow_around,
     is_stable,
     tie_to_function,
+    uses_this,
 )
 from empryo.genome.analysis.variables import Occurrence, Variable, variables_of
 from empryo.genome.edit.refactor.selection import Selection
@@ -24,8 +26,10 @@ from empryo.genome.syntax.tree import ParsedFile
 class DataFlow:
     """Holds the inputs and outputs of a selection, and refuses one that a jump would leave."""
 
-    def __init__(self, file: ParsedFile, selection: Selection) -> None:
-        self.file, self.selection = file, selection
+    def __init__(self, file: ParsedFile, selection: Selection, shared: Collection[str]) -> None:
+        """`shared` has the top-level names that other files use."""
+        self.file, self.selection, self._shared = file, selection, shared
+        self.this = [this for node in selection.nodes for this in uses_this(node)]
         self._declares = adapter_of(file).declares_variables
         self.flow = flow = flow_around(file, selection.nodes[0])
         self._entry, self._exit = flow.enter[selection.nodes[0]], flow.leave[selection.nodes[-1]]
@@ -84,7 +88,29 @@ class DataFlow:
     def is_output(self, variable: Variable) -> bool:
         if self.is_declared(variable):
             return self.falls_through and bool(self._outside(variable))
-        return self.is_written(variable) and bool(self.next_read(variable))
+        return self.is_written(variable) and bool(
+            self.next_read(variable) or self._outlives_the_module(variable)
+        )
+
+    def _outlives_the_module(self, variable: Variable) -> bool:
+        """Return whether a function or another file may read a top-level variable later."""
+        is_captured = any(not self.flow.is_direct(use) for use in self._outside(variable))
+        return not variable.is_local and (is_captured or variable.name in self._shared)
+
+    def module_variables(self) -> frozenset[Variable]:
+        """Return the top-level variables that top-level code sets, if a function can own them."""
+        if enclosing(self.selection.nodes[0], FUNCTIONS):
+            return frozenset()
+        variables = [variable for variable in self.names if not variable.is_local]
+        if self._declares:
+            return frozenset(filter(self.is_declared, variables))
+        written = filter(self.is_written, variables)
+        return frozenset(v for v in written if not (self.why_not_copied(v) or self._may_skip(v)))
+
+    def _may_skip(self, variable: Variable) -> bool:
+        """Return whether the selection may end without assigning a variable that is an output."""
+        exposed = self.flow.reach(self._entry, {*self._exit, *self.flow.writing(variable)})
+        return bool(exposed.intersection(self._exit)) and self.is_output(variable)
 
     def first_read(self, variable: Variable) -> Occurrence | None:
         """Return a read inside the selection that can see a value from before it."""
