@@ -36,7 +36,7 @@ JSX_NAMES = ("React", "h", "Fragment")
 """The names that JSX may be compiled to."""
 _FIELDS = ("public_field_definition", "field_definition")
 _HEAD = re.compile(rb"(?<![\w$.])(?!\d)[\w$\x80-\xff]+")
-_ITERATES = re.compile(rb"\.(map|flatMap|forEach|filter|reduce|find|some|every|sort|from)$")
+ITERATES = re.compile(rb"\.(map|flatMap|forEach|filter|reduce|find|some|every|sort|from)$")
 
 
 class Variable(NamedTuple):
@@ -339,4 +339,4 @@ def _runs_immediately(function: Node) -> bool:
     if not (holder and call and call.type == "call_expression"):
         return False
     callee = call.children[0]
-    return callee == holder or bool(_ITERATES.search(callee.text or b""))
+    return callee == holder or bool(ITERATES.search(callee.text or b""))

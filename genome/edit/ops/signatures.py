@@ -12,7 +12,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from empryo.genome.analysis.signatures import Parameter
+from empryo.genome.analysis.signatures import Parameter, parse_parameter
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.plurals import counted
 from empryo.genome.base.source import decode
@@ -22,13 +22,14 @@ from empryo.genome.edit.definitions.members import DECLARED_TYPES, render
 from empryo.genome.edit.identifiers import missing_part
 from empryo.genome.edit.operation import Deciding, Needs
 from empryo.genome.edit.ops.base import SlotOperation
+from empryo.genome.edit.refactor.call_sites import is_constructor
 from empryo.genome.edit.refactor.change_signature import NewParameter, change_parameters
 from empryo.genome.edit.rename.props import destructured, rename_prop
 from empryo.genome.edit.refactor.type_arguments import remove_type_argument
 from empryo.genome.edit.text.indentation import with_line_ends
 from empryo.genome.edit.text.separated_list import SeparatedList
 from empryo.genome.edit.transaction import Transaction
-from empryo.genome.languages import WITH_CALLS
+from empryo.genome.languages import SCRIPTS, WITH_CALLS
 from empryo.genome.query.targets import locate
 
 _GENERIC_KINDS = (*signature.FUNCTION_KINDS, *DECLARED_TYPES)
@@ -71,10 +72,23 @@ class AddParameter(_WithCalls):
 
     async def run(self, transaction: Transaction) -> None:
         editor = await asyncio.to_thread(self.editor, transaction)
-        if self.argument is None and self.position is None and not signature.shifts_calls(editor):
+        is_given = self.argument is not None or self.position is not None
+        is_shared = not is_given and await asyncio.to_thread(
+            self._is_inherited, transaction, editor
+        )
+        if not (is_given or is_shared or signature.shifts_calls(editor)):
             await asyncio.to_thread(self.apply, transaction)
         else:
             await super().run(transaction)
+
+    def _is_inherited(self, transaction: Transaction, editor: DefinitionEditor) -> bool:
+        """Return whether the parameter is optional, and the method's overrides need it too."""
+        if editor.syntax.language.name not in SCRIPTS or not editor.is_member:
+            return False
+        sites = transaction.genome.sites(*editor.symbol[:2])
+        if is_constructor(editor.symbol) or not any(site[3] == "override" for _, site in sites):
+            return False
+        return parse_parameter(editor.syntax, editor.file.encoded(self.code.strip()))[1].optional
 
     def edit(self, editor: DefinitionEditor) -> DefinitionEditor:
         return editor.in_each_signature(lambda editor: signature.appended(editor, self.code))

@@ -1,8 +1,9 @@
 """Bind a call's arguments to parameters, and rewrite them for a new parameter list."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations, takewhile
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -10,7 +11,8 @@ from tree_sitter import Node
 from empryo.genome.analysis.adapters import adapter_of
 from empryo.genome.analysis.side_effects import Effect, effect_of
 from empryo.genome.analysis.signatures import BY_POSITION, MARKERS, SPREADS, Parameter, Signature
-from empryo.genome.base.source import encode
+from empryo.genome.base.errors import BadInput
+from empryo.genome.base.source import Source, encode
 from empryo.genome.edit.text.file_editor import FileEditor, ListEntry
 from empryo.genome.edit.text.separated_list import SeparatedList
 from empryo.genome.edit.transaction import encoded_for
@@ -23,6 +25,7 @@ _SPREADS = {
     "variadic_argument": "rest",
     "dictionary_splat": "keywords",
 }
+_IN_ATTRIBUTE = re.compile(rb'[\w\])]="[^"]*\Z')
 
 
 class Argument(NamedTuple):
@@ -58,6 +61,24 @@ class Call:
     skipped: int = 0
     """How many of the first arguments are the receiver."""
     qualifier: Node | None = None
+    is_open: bool = False
+    """Whether more arguments come later, as for `partial`."""
+
+    @property
+    def is_possible(self) -> bool:
+        """Whether the function could take these arguments, so that this may be a call of it."""
+        parameters = self.signature.parameters
+        try:
+            binding = bind(self, parameters)
+        except BadInput:
+            return False
+        required = (p for p in parameters if not p.optional and p.kind not in MARKERS)
+        may_omit = (
+            self.is_open
+            or binding.unsure
+            or (not self.file.table.needs_types and adapter_of(self.file).loose_calls)
+        )
+        return bool(may_omit) or all(parameter in binding.given for parameter in required)
 
     def fits(self, signature: Signature) -> bool:
         count, parameters = len(self.arguments) - self.skipped, signature.parameters
@@ -162,13 +183,32 @@ def keeps_positions(old: Sequence[Parameter], new: Sequence[PlannedParameter]) -
 def _require_known(
     call: Call, binding: Binding, old: Sequence[Parameter], new: Sequence[PlannedParameter]
 ) -> None:
-    same = {slot.was for slot in new if slot.was and slot.was.name == slot.parameter.name}
-    hidden = {param for param in old if param.kind not in MARKERS} - same - set(binding.given)
-    for arg in binding.unsure:
-        if not keeps_positions(old, new) if arg.spread != "keywords" else hidden:
-            raise call.file.refusal(
-                arg.span[0], "a spread hides which arguments this call passes. Write them out."
-            )
+    """Refuse a call whose positional arguments are not all written. `keywords` follows the rest."""
+    if keeps_positions(old, new):
+        return
+    for arg in (arg for arg in binding.unsure if arg.spread != "keywords"):
+        raise call.file.refusal(
+            arg.span[0], "a spread hides which arguments this call passes. Write them out."
+        )
+    # The parameters that are left have to take the later arguments in the same order.
+    bound = {param for param, given in binding.given.items() if not given[0].keyword}
+    later = [param for param in old if param not in bound]
+    slots = [slot for slot in new if slot.was not in bound]
+    named = {param for param in binding.given if param not in bound and param.kind == "plain"}
+    left = list(takewhile(lambda param: param not in named, later))
+    is_leading = all(slot.was in bound for slot in new[: len(new) - len(slots)])
+    if call.is_open and not (is_leading and keeps_positions(left, slots)):
+        raise call.file.refusal(
+            call.node, "more arguments are passed later. Wrap it in a function there first."
+        )
+
+
+def requoted(source: Source, at: int, text: bytes) -> bytes:
+    """Return code as it can be written at an offset of markup, which may be in an attribute."""
+    is_markup = source.path.endswith((".vue", ".html"))
+    if is_markup and _IN_ATTRIBUTE.search(source.data, max(at - 2000, 0), at):
+        return text.replace(b'"', b"&quot;" if b"'" in text else b"'")
+    return text
 
 
 class _Writer:
@@ -205,7 +245,7 @@ class _Writer:
             return
         is_named = bool(given and given[0].keyword)
         if not given and slot.was is None:
-            is_named = any(arg.spread == "rest" for arg in self._binding.unsure)
+            is_named = self._call.is_open or any(a.spread == "rest" for a in self._binding.unsure)
         if parameter.kind == "keyword" or (
             parameter.kind == "plain" and (is_named or self._gaps) and not before_rest
         ):
@@ -221,10 +261,11 @@ class _Writer:
         file, was = self._call.file, slot.was
         if given:
             return given[0].position, self._editor.read(*span_of(given[0].value))
-        if was and self._binding.unsure:
+        if was and (self._binding.unsure or self._call.is_open):
             return None
         if slot.argument is not None:
-            return None, encoded_for(file.source, slot.argument)
+            text = encoded_for(file.source, slot.argument)
+            return None, requoted(file.source, self._call.node.start_byte, text)
         if slot.parameter.optional or (was and not was.optional):
             return None
         raise file.refusal(

@@ -2,28 +2,39 @@
 
 import asyncio
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field, fields
 from functools import cache
 
 from tree_sitter import Node
 
 from empryo.genome.analysis.adapters import adapter_of
 from empryo.genome.analysis.signatures import Signature, signature_at
+from empryo.genome.analysis.variables import variables_of
 from empryo.genome.base.errors import BadInput, EmpryoError
-from empryo.genome.edit.changeset import Renamed
+from empryo.genome.base.source import Source, encode
 from empryo.genome.edit.refactor.arguments import Call, read_arguments
-from empryo.genome.edit.rename.mentions import find_mentions
-from empryo.genome.edit.rename.places import Location
-from empryo.genome.edit.rename.related_symbols import RelatedSymbols, is_member
+from empryo.genome.edit.refactor.embedded_calls import EmbeddedCall, embedded_call, is_embedded_call
+from empryo.genome.edit.refactor.indirect_calls import (
+    Patch,
+    asserted_call,
+    forwarded_call,
+    member_chain,
+    sees_arguments,
+)
+from empryo.genome.edit.rename.places import Location, Place, Usage
+from empryo.genome.edit.rename.related_symbols import RelatedSymbols
+from empryo.genome.edit.rename.uses import find_uses
 from empryo.genome.edit.server_queries import typed_uses
 from empryo.genome.edit.transaction import Transaction
-from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol
+from empryo.genome.edit.undecided import Decisions
+from empryo.genome.extract.facts import BY_NAME, TYPE_KINDS, Key, Symbol
 from empryo.genome.index.genome import Genome
-from empryo.genome.languages import family_of, template_of
+from empryo.genome.languages import family_of, language_of
 from empryo.genome.languages.profile import words
 from empryo.genome.syntax.cache import parse
-from empryo.genome.syntax.nodes import CLASSES, ancestors, enclosing, has_token, walk
+from empryo.genome.syntax.nodes import CLASSES, ancestors, enclosing, has_token, parts, walk, within
 from empryo.genome.syntax.tree import ParsedFile
 
 _INITIALIZERS = ("explicit_constructor_invocation", "constructor_initializer")
@@ -36,63 +47,80 @@ _CALLEE_PARTS = words(
 )
 _GENERICS = ("generic_function", "generic_type", "generic_name", "subscript", "index_expression")
 _ONLY_NAMED = ("type_query", "export_statement", "export_specifier", "import_specifier")
-_INSPECTS = re.compile(rb"(isinstance|issubclass|super|cast|[rR]aises|toThrow\w*|InstanceOf)$")
+_INSPECTS = re.compile(
+    rb"(isinstance|issubclass|super|[rR]aises|toThrow\w*|InstanceOf|\b(callable|expect|mocked|repr|id))$"
+)
+_CODE = ("identifier", "this", "super", "self", "name")
 _TESTS = words("comparison_operator binary_expression except_clause as_pattern dotted_name")
 
 
-class CallSites:
+@dataclass
+class Uses:
+    """Holds what some places do with a function."""
+
+    calls: list[Call] = field(default_factory=list)
+    indirect: list[Call] = field(default_factory=list)
+    """The argument lists that are passed on to it, or that a test compares its calls with."""
+    embedded: list[EmbeddedCall] = field(default_factory=list)
+    values: list[tuple[ParsedFile, Node]] = field(default_factory=list)
+    """The places where it is passed as a value, without being called."""
+    doubles: list[Place] = field(default_factory=list)
+    """The places where a test replaces it with a fake, or reads the arguments of its mock."""
+    replacements: list[Place] = field(default_factory=list)
+    """The places that put anything else in its place."""
+    lookups: list[Place] = field(default_factory=list)
+    """The places that get it by its name, to call it in a way that cannot be read."""
+    names: list[tuple[ParsedFile, Node]] = field(default_factory=list)
+    """Its name at each use in code."""
+    by_name: list[Place] = field(default_factory=list)
+    """Its name in each string or document."""
+    signatures: list[Signature] = field(default_factory=list)
+
+    @property
+    def all_calls(self) -> list[Call]:
+        return [*self.calls, *self.indirect]
+
+    def add(self, more: "Uses") -> None:
+        for each in fields(Uses):
+            getattr(self, each.name).extend(getattr(more, each.name))
+
+
+class CallSites(Uses):
     """Holds the declarations, calls and other uses of a function. Refuses any other symbol."""
 
-    def __init__(self, genome: Genome, symbol: Symbol, typed: set[Location]) -> None:
+    def __init__(
+        self, genome: Genome, symbol: Symbol, usage: Usage | None, typed: Collection[Location] = ()
+    ) -> None:
+        """A constructor has no `usage`. `typed` are a server's references to just this overload."""
+        super().__init__()
         self._genome = genome
         self.symbol = symbol
         self.file = cache(lambda path: parse(genome.snapshot.source(path)))
-        own = signature_at(self.file(symbol.path), symbol.name_starts[-1])
-        if own is None or symbol.kind == "property":
-            raise BadInput(
-                "not_applicable", f"{symbol.target} takes no arguments. Name a function."
-            )
-        self.target = own
+        self.target = function_signature(genome, symbol)
         self._typed = typed
-        self.group = self._group()
-        self.signatures: list[Signature] = []
+        usage = usage or _constructor_usage(genome, symbol)
+        self.group, self.outside = usage.group, usage.outside
         self._main: dict[Key, Signature] = {}
         self._rivals: list[Signature] = []
         """Overloads that are functions of their own, as in Java."""
         self._read_signatures()
-        self.calls: list[Call] = []
-        self.values: list[tuple[ParsedFile, Node]] = []
-        """The places where it is passed as a value, without being called."""
-        self.places: set[Location] = set()
-        """All places where it is named."""
-        self._read_uses()
+        self._read_uses(usage.sure)
+        read = ((place, self._read_possible(place)) for place in usage.possible)
+        self.possible = [(place, uses) for place, uses in read if uses != Uses()]
+        """The places that may be uses, each with what it would then be."""
 
-    @property
-    def may_override_foreign(self) -> bool:
-        is_own = self.symbol.name.startswith(("_", "#")) or is_constructor(self.symbol)
-        is_method = not is_own and is_member(self._genome, self.symbol)
-        return is_method and RelatedSymbols(self._genome).has_foreign_base(self.group)
+    def include_undecided(self, decisions: Decisions) -> None:
+        """Ask about each call that may be one of the function, and add those that are."""
+        for place, uses in self.possible:
+            if uses.calls and decisions.includes(place.path, place.line, place.reason):
+                self.add(uses)
 
-    def doubtful_lines(self) -> list[tuple[str, int]]:
-        """Return the lines that use the name on a value of unknown type."""
-        if is_constructor(self.symbol) or not is_member(self._genome, self.symbol):
-            return []
-        name, paths = self.symbol.name, frozenset(path for path, _ in self.group)
-        mentions = find_mentions(self._genome, Renamed(name, name, True, False, paths))
-        lines = ((mention.path, mention.line) for mention in mentions if mention.kind == "doubtful")
-        known = {(path, self.file(path).source.line_of(start)) for path, start in self.places}
-        return [line for line in lines if line not in known]
-
-    def _group(self) -> set[Key]:
-        genome, symbol = self._genome, self.symbol
-        hits = (genome.symbol_at(*location) for location in self._typed)
-        seeds = {hit.symbol[:2] for hit in hits if hit and hit.symbol.name == symbol.name}
-        group = RelatedSymbols(genome).group({symbol[:2], *seeds})
-        if not is_constructor(symbol):
-            return group
-        # Each class has a constructor of its own, whatever its base takes. Only a stub repeats it.
-        module = _SUFFIX.sub("", symbol.path)
-        return {k for k in group if (_SUFFIX.sub("", k[0]), k[1]) == (module, symbol.qualified)}
+    def passes_on(self, call: Call) -> bool:
+        """Return whether an override that takes anything hands it all on with this call."""
+        passing = (own for own in self.signatures if own.forwards and not self.target.forwards)
+        return all(arg.spread for arg in call.arguments[call.skipped :]) and any(
+            own.file is call.file and within(call.node, own.function.byte_range) for own in passing
+        )
 
     def _read_signatures(self) -> None:
         wanted = [param.type for param in self.target.parameters]
@@ -109,62 +137,119 @@ class CallSites:
             if signatures:
                 self._main[key] = self.target if key == self.symbol[:2] else signatures[-1]
 
-    def _read_uses(self) -> None:
+    def _read_uses(self, sure: Sequence[Place]) -> None:
         genome = self._genome
-        is_script = self.target.file.family.name == "typescript"
-        places: dict[Location, tuple[Signature, str]] = {}
-        if not is_constructor(self.symbol):
-            places = dict.fromkeys(self._typed, (self.target, "value"))
-        for key in sorted(self.group):
-            in_templates = (use for use in genome.sites(*key) if is_script and template_of(use[0]))
-            for path, (start, _, _, kind, _, manner) in (*genome.code_sites(*key), *in_templates):
-                if manner != "likely":
-                    places[path, start] = self._main.get(key, self.target), kind
+        meant = {
+            (path, site[0]): self._main.get(key, self.target)
+            for key in sorted(self.group)
+            for path, site in genome.sites(*key)
+        }
         declared = {
             (k[0], at) for k in self.group for s in genome.named(*k) for at in s.name_starts
         }
-        for (path, start), (signature, use) in sorted(places.items(), key=lambda pair: pair[0]):
-            file = self.file(path)
-            self.places.add((path, start))
-            if (path, start) not in declared and use not in ("import", "override", "type"):
-                self._read_use(file, file.node_at(start, start + 1), signature)
+        for place in sure:
+            if place.location not in declared and place.kind not in ("import", "override", "type"):
+                self._read_place(self, place, meant.get(place.location, self.target))
         self.values += self._class_as_value()
         for file, node in self._new_this():
-            self._read_use(file, node, self.target)
+            self._read_use(self, file, node, self.target)
         for file, node in self._initializers():
             brackets = next(child for child in node.children if child.type == "argument_list")
-            self._add(Call(file, node, brackets, read_arguments(file, brackets), self.target), node)
+            call = Call(file, node, brackets, read_arguments(file, brackets), self.target)
+            self.calls += [call] * self._is_own_overload(call, node)
 
-    def _read_use(self, file: ParsedFile, name: Node, signature: Signature) -> None:
+    def _read_possible(self, place: Place) -> Uses:
+        """Return what a place would be if it were a use, or nothing if it cannot be one."""
+        uses, hit = Uses(), self._genome.symbol_at(*place.location)
+        if hit and place.start in hit.symbol.name_starts:
+            return Uses(
+                signatures=[*filter(None, [signature_at(self.file(place.path), place.start)])]
+            )
+        self._read_place(uses, place, self.target)
+        calls = (*uses.all_calls, *(embedded.call for embedded in uses.embedded))
+        return uses if all(call.is_possible for call in calls) else Uses()
+
+    def _read_place(self, uses: Uses, place: Place, signature: Signature) -> None:
+        file = self.file(place.path) if language_of(place.path) else None
+        name = file and file.node_at(place.start, place.start + 1)
+        if file and name and place.kind not in BY_NAME and name.type.endswith(_CODE):
+            uses.names.append((file, name))
+            return self._read_use(uses, file, name, signature)
+        uses.by_name.append(place)
+        source = self._genome.snapshot.source(place.path)
+        if is_embedded_call(source, place):
+            call = embedded_call(source, place, signature, self._names_its_class(source, place))
+            uses.embedded += [call] if call else []
+            uses.lookups += [] if call else [place]
+        elif file and name and (patch := Patch.around(file, name)):
+            uses.replacements.append(place)
+            uses.doubles += [place] * patch.has_fake
+            skipped = int(patch.passes_receiver and bool(signature.receiver))
+            for mock in patch.mentions():
+                self._read_mock(uses, file, mock, signature, skipped)
+        elif place.kind != "doc" and not (file and name and _is_only_listed(file, name)):
+            uses.lookups.append(place)
+        return None
+
+    def _names_its_class(self, source: Source, place: Place) -> bool:
+        """Return whether an embedded call takes a method from its class, and so passes `self`."""
+        is_method = self.target.receiver and b"@classmethod" not in self.target.decorators
+        owner = encode(self.symbol.parent.rpartition(".")[2])
+        return bool(is_method) and source.data.endswith(owner + b".", 0, place.start)
+
+    def _read_mock(
+        self, uses: Uses, file: ParsedFile, mock: Node, signature: Signature, skipped: int = 0
+    ) -> bool:
+        """Add what a test does with the arguments of a mock, and return whether it does anything."""
+        if call := asserted_call(file, mock, signature, skipped):
+            uses.indirect += [call] * all(call.node != known.node for known in self.indirect)
+        elif sees_arguments(file, mock):
+            uses.doubles.append(Place.of(file.source, mock.start_byte, self.symbol.name))
+        else:
+            return False
+        return True
+
+    def _read_use(self, uses: Uses, file: ParsedFile, name: Node, signature: Signature) -> None:
         callee, qualifier = callee_at(name)
         call, skipped = callee.parent or callee, 0
+        if signature.receiver and file.text(name) == self.symbol.name:
+            skipped += self._is_unbound(file, callee, qualifier, signature)
         member = call.child_by_field_name("property") if call.type == "member_expression" else None
         if member and file.bytes_of(member) == b"call":
             callee, call, skipped = call, call.parent or call, 1
         brackets = argument_list(call, callee)
-        if brackets is None and call.type != "new_expression":
-            if not is_only_named(file, callee):
-                self.values.append((file, name))
+        if brackets or call.type == "new_expression":
+            arguments = read_arguments(file, brackets) if brackets else []
+            read = Call(file, call, brackets, arguments, signature, skipped, qualifier)
+            uses.calls += [read] * self._is_own_overload(read, name)
+        elif forwarded := forwarded_call(file, callee, signature, skipped):
+            uses.indirect.append(forwarded)
+        elif any(member_chain(callee)) and self._read_mock(uses, file, callee, signature):
             return
-        if signature.receiver and file.text(name) == self.symbol.name:
-            skipped += self._is_unbound(file, callee, qualifier, signature)
-        arguments = read_arguments(file, brackets) if brackets else []
-        self._add(Call(file, call, brackets, arguments, signature, skipped, qualifier), name)
+        elif variables_of(file).is_written(name) and callee != name:
+            uses.replacements.append(Place.of(file.source, name.start_byte, self.symbol.name))
+            uses.doubles.append(uses.replacements[-1])
+        elif aliased := _calls_of_alias(file, callee):
+            calls = (
+                Call(file, c, b, read_arguments(file, b), signature, skipped) for c, b in aliased
+            )
+            uses.indirect += calls
+        elif not is_inspected(file, callee):
+            uses.values.append((file, name))
 
-    def _add(self, call: Call, name: Node) -> None:
+    def _is_own_overload(self, call: Call, name: Node) -> bool:
         file = call.file
         if self._rivals and not call.fits(call.signature):
-            return
-        if any(map(call.fits, self._rivals)):
-            if not self._typed:
-                raise file.refusal(
-                    name,
-                    f"without a language server, nothing tells which overload of "
-                    f"{self.symbol.name} this calls. Run `empryo servers` to get one.",
-                )
-            if (file.source.path, name.start_byte) not in self._typed:
-                return
-        self.calls.append(call)
+            return False
+        if not any(map(call.fits, self._rivals)):
+            return True
+        if not self._typed:
+            raise file.refusal(
+                name,
+                f"without a language server, nothing tells which overload of "
+                f"{self.symbol.name} this calls. Run `empryo servers` to get one.",
+            )
+        return (file.source.path, name.start_byte) in self._typed
 
     def _is_unbound(
         self, file: ParsedFile, callee: Node, owner: Node | None, to: Signature
@@ -186,7 +271,7 @@ class CallSites:
         """Yield the places that pass a constructor's class as a value, which may then be called."""
         symbol = self.symbol
         is_callable = is_constructor(symbol) and adapter_of(self.target.file).classes_are_values
-        sites = self._genome.code_sites(symbol.path, symbol.parent) if is_callable else ()
+        sites = self._genome.sites(symbol.path, symbol.parent) if is_callable else ()
         for path, (start, end, _, kind, _, manner) in sites:
             file = self.file(path)
             name = file.node_at(start, end)
@@ -226,12 +311,72 @@ async def find_call_sites(transaction: Transaction, symbol: Symbol) -> CallSites
     genome = await asyncio.to_thread(lambda: transaction.genome)
     if symbol.kind in TYPE_KINDS:
         symbol = _constructor_of(genome, symbol)
+    signature = await asyncio.to_thread(function_signature, genome, symbol)
+    usage = None if is_constructor(symbol) else await find_uses(transaction, symbol)
     typed: set[Location] = set()
-    # If no checker responds, only the genome's references are used, and the gate checks them.
+    # If no server responds, a call that several overloads fit is refused.
     with suppress(EmpryoError):
-        if is_member(genome, symbol):
+        if signature.file.table.overloading:
             typed = await typed_uses(genome, symbol, transaction.checkers, transaction.timeout)
-    return await asyncio.to_thread(CallSites, genome, symbol, typed)
+    return await asyncio.to_thread(CallSites, genome, symbol, usage, typed)
+
+
+def function_signature(genome: Genome, symbol: Symbol) -> Signature:
+    """Return a function's signature, and refuse any other symbol."""
+    signature = signature_at(parse(genome.snapshot.source(symbol.path)), symbol.name_starts[-1])
+    if signature is None or symbol.kind == "property":
+        raise BadInput("not_applicable", f"{symbol.target} takes no arguments. Name a function.")
+    return signature
+
+
+def _constructor_usage(genome: Genome, symbol: Symbol) -> Usage:
+    # Each class has a constructor of its own, whatever its base takes. Only a stub repeats it.
+    module, related = _SUFFIX.sub("", symbol.path), RelatedSymbols(genome).group({symbol[:2]})
+    group = {k for k in related if (_SUFFIX.sub("", k[0]), k[1]) == (module, symbol.qualified)}
+    sites = [site for key in group for site in genome.sites(*key)]
+    sites += (pair for pair in genome.sites(symbol.path, symbol.parent) if pair[1][3] in BY_NAME)
+    places = {
+        (path, site[0]): Place(path, *site[:4]) for path, site in sites if site[5] != "likely"
+    }
+    # A class's name in a string is mostly a type, or has the name of a member after it.
+    sure = (
+        place
+        for place in places.values()
+        if place.kind not in BY_NAME or _is_whole_path(genome.snapshot.source(place.path), place)
+    )
+    return Usage(group, sorted(sure), (), ())
+
+
+def _is_whole_path(source: Source, place: Place) -> bool:
+    is_dotted = source.data.endswith((b".", b":"), 0, place.start)
+    following = source.data[place.end : place.end + 1]
+    return following == b"(" or (is_dotted and following != b".")
+
+
+def _is_only_listed(file: ParsedFile, name: Node) -> bool:
+    """Return whether a string only exports a name, or tests for it."""
+    call = enclosing(name, frozenset({"call"}))
+    is_test = call and file.bytes_of(call.children[0]).endswith((b"hasattr", b"delattr"))
+    is_type = any(
+        node.type.endswith(("type", "type_arguments", "comment"))
+        for node in (name, *ancestors(name))
+    )
+    return (
+        bool(is_test)
+        or is_type
+        or b"__all__" in file.bytes_of(file.top_statement(name.start_byte))[:40]
+    )
+
+
+def _calls_of_alias(file: ParsedFile, value: Node) -> list[tuple[Node, Node]]:
+    """Return the calls and their brackets, if a local variable holds `value` and is only called."""
+    holder, variables = value.parent or value, variables_of(file)
+    is_value = holder.type in ("assignment", "variable_declarator") and len(parts(holder)) == 2
+    alias = variables.at(holder.children[0]) if is_value and holder.children[-1] == value else None
+    reads = [use for use in variables.of(alias.variable) if use != alias] if alias else []
+    calls = [(call, argument_list(call, use.node)) for use in reads if (call := use.node.parent)]
+    is_only_called = alias and alias.variable.is_local and all(brackets for _, brackets in calls)
+    return [(call, brackets) for call, brackets in calls if brackets and is_only_called]
 
 
 def is_constructor(symbol: Symbol) -> bool:
@@ -256,8 +401,8 @@ def callee_at(name: Node) -> tuple[Node, Node | None]:
     node, qualifier = name, None
     while parent := node.parent:
         if parent.type in _CALLEE_PARTS and parent.named_children[-1] == node:
-            fields = map(parent.child_by_field_name, _QUALIFIERS)
-            qualifier = qualifier or next(filter(None, fields), None)
+            owners = map(parent.child_by_field_name, _QUALIFIERS)
+            qualifier = qualifier or next(filter(None, owners), None)
         elif parent.type not in _GENERICS or parent.named_child(0) != node:
             break
         node = parent
@@ -284,8 +429,12 @@ def is_only_named(file: ParsedFile, node: Node) -> bool:
 
 
 def is_inspected(file: ParsedFile, node: Node) -> bool:
-    """Return whether a class is only compared with, caught or inspected here."""
+    """Return whether a class or a function is only compared with, caught or inspected here."""
     holder = next(part for part in ancestors(node) if part.type not in ("tuple", "binary_operator"))
+    if has_token(holder, "||", "??", "&&"):
+        return False
     if holder.type in ("argument_list", "arguments"):
-        return bool(_INSPECTS.search(file.bytes_of((holder.parent or holder).children[0])))
+        callee = file.bytes_of((holder.parent or holder).children[0])
+        is_type = callee.endswith(b"cast") and parts(holder)[-1] != node
+        return is_type or bool(_INSPECTS.search(callee))
     return holder.type in _TESTS or is_only_named(file, node)

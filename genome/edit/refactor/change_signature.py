@@ -5,14 +5,13 @@ scale(10, 2)                          scale(2, 10)
 """
 
 import asyncio
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import product
 
 from pydantic import BaseModel, ConfigDict
+from tree_sitter import Node
 
 from empryo.genome.analysis.adapters import adapter_of
 from empryo.genome.analysis.signatures import (
@@ -24,19 +23,27 @@ from empryo.genome.analysis.signatures import (
     parse_parameter,
     with_marked_kinds,
 )
-from empryo.genome.analysis.variables import Occurrence, variables_of
+from empryo.genome.analysis.variables import ITERATES, Occurrence, variables_of
 from empryo.genome.base.errors import BadInput
-from empryo.genome.base.source import decode, encode
-from empryo.genome.edit.changeset import ChangeSet, Doubt
+from empryo.genome.base.source import Source, encode
 from empryo.genome.edit.identifiers import missing_part, require_identifier
 from empryo.genome.edit.refactor.arguments import Call, PlannedParameter, keeps_positions, rewrite
-from empryo.genome.edit.refactor.call_sites import CallSites, find_call_sites, is_constructor
+from empryo.genome.edit.refactor.call_sites import (
+    CallSites,
+    callee_at,
+    find_call_sites,
+    is_constructor,
+)
+from empryo.genome.edit.refactor.keywords import KeywordFollower, parametrized
+from empryo.genome.edit.refactor.parameter_docs import doc_entries, named_in_docs, named_in_formats
+from empryo.genome.edit.refactor.unseen_callers import outside_callers
+from empryo.genome.edit.rename.places import Place
 from empryo.genome.edit.text.file_editor import FileEditor, ListEntry
 from empryo.genome.edit.text.precedence import as_variable
-from empryo.genome.edit.text.style import indent_at
-from empryo.genome.edit.transaction import Transaction, encoded_for, spliced
+from empryo.genome.edit.transaction import Transaction, encoded_for
 from empryo.genome.extract.facts import Symbol
-from empryo.genome.syntax.nodes import Span, enclosing, parts, walk, within
+from empryo.genome.languages import language_of
+from empryo.genome.syntax.nodes import Span, TextEdit, walk, within
 
 _BY_NAME = ("plain", "keyword")
 
@@ -56,14 +63,6 @@ class NewParameter(BaseModel):
 Plan = Callable[[Sequence[Parameter]], Sequence[NewParameter]]
 """A function from the current parameters, without `self` or `this`, to the new list."""
 _ORDER = ("positional", "slash", "plain", "rest", "star", "keyword", "keywords")
-_TAG = rb":(?:param|type) (?:\w+ )?|@param (?:\{.*?\} )?\[?|<param(?:ref)? name=\""
-_HEADING = re.compile(
-    rb"^([ \t]*)(?:Args|Arguments|(?:Keyword |Other )?(?:Args|Arguments|Parameters))"
-    rb"(?::|(\r?\n[ \t]*-{3,}))[ \t]*\r?\n",
-    re.MULTILINE,
-)
-_MARGIN = re.compile(rb"[ \t]*(?:\*(?!/)|///)?[ \t]*")
-_CLOSES = re.compile(rb"\*/|\"\"\"|'''")
 
 
 class Declaration:
@@ -240,60 +239,157 @@ async def change_parameters(transaction: Transaction, symbol: Symbol, plan: Plan
 
 def _change(transaction: Transaction, sites: CallSites, plan: Sequence[NewParameter]) -> None:
     _require_sound(sites, plan)
-    target = Declaration(sites.target, sites.target, plan)
-    _require_all_callers_known(sites, target)
-    # An override that takes anything and passes it on needs no change.
-    passing = [sig for sig in sites.signatures if sig.forwards and not sites.target.forwards]
-    changing = (signature for signature in sites.signatures if signature not in passing)
-    declarations = {own: Declaration(own, sites.target, plan) for own in changing}
-    editor = cache(lambda path: FileEditor(sites.file(path)))
-    dropped: dict[str, list[Span]] = defaultdict(list)
-
-    def rewrite_call(call: Call) -> None:
-        path, declaration = call.file.source.path, declarations.get(call.signature, target)
-        is_passed_on = all(arg.spread for arg in call.arguments[call.skipped :]) and any(
-            signature.file is call.file and within(call.node, signature.function.byte_range)
-            for signature in passing
-        )
-        if not is_passed_on:
-            old = declaration.signature.parameters
-            dropped[path] += rewrite(editor(path), call, old, declaration.slots)
-
-    steps = [(call.brackets or call.node, partial(rewrite_call, call)) for call in sites.calls]
-    for signature, declaration in declarations.items():
-        own = editor(signature.file.source.path)
-        declaration.rename_in_body(own)
-        steps.append((signature.brackets, partial(declaration.rewrite, own)))
-    # A call may be another's argument, and then moves with its own changes.
-    for _, step in sorted(steps, key=lambda pair: pair[0].end_byte - pair[0].start_byte):
-        step()
-    for signature, declaration in declarations.items():
-        declaration.require_unused(dropped[signature.file.source.path])
-    for path in sorted({*dropped, *(signature.file.source.path for signature in declarations)}):
-        transaction.splice(editor(path).source, editor(path).edits)
-    lines = [] if _suits_old_calls(sites, target) else sites.doubtful_lines()
-    if _lost_keywords(sites, target):
-        lines = sites.doubtful_lines()
-        lines += ((file.source.path, file.source.line_of(n.start_byte)) for file, n in sites.values)
-    doubts = (_doubt(transaction, editor(path), line, sites.symbol.name) for path, line in lines)
-    transaction.record(ChangeSet(notes=tuple(_unseen_callers(sites)), doubts=tuple(doubts)))
+    _SignatureChange(transaction, sites, plan).apply()
 
 
-def _doubt(transaction: Transaction, editor: FileEditor, line: int, name: str) -> Doubt:
-    """Record a line that may hold an old call. `line` is its number before the edits."""
-    old = editor.source
-    start, new = old.line_starts[line - 1], transaction.snapshot.source(old.path)
-    line = new.line_of(len(spliced(old.data[:start], (s for s in editor.edits if s[1] <= start))))
-    return Doubt(old.path, line, new.line(line).strip(), name)
+class _SignatureChange:
+    """Applies a plan to every declaration and call, and asks about the callers that it cannot see."""
 
+    def __init__(
+        self, transaction: Transaction, sites: CallSites, plan: Sequence[NewParameter]
+    ) -> None:
+        self._transaction, self._sites, self._plan = transaction, sites, plan
+        self._target = Declaration(sites.target, sites.target, plan)
+        self._declarations: dict[Signature, Declaration] = {}
+        self._editor = cache(self._open)
+        self._editors: list[FileEditor] = []
+        self._lost = _lost_keywords(sites, self._target)
+        self._is_noticed = not _suits_old_calls(sites, self._target)
+        """Whether a call with only positional arguments would no longer work as it did."""
 
-def _unseen_callers(sites: CallSites) -> Iterator[str]:
-    name = sites.symbol.name
-    for decorator in (decode(decorator).partition("(")[0] for decorator in sites.target.decorators):
-        if not decorator.endswith(("staticmethod", "classmethod", "abstractmethod", "override")):
-            yield f"{name} is passed to {decorator}. Check that this does not call it the old way."
-    if sites.may_override_foreign:
-        yield f"{sites.symbol.parent} has a base outside the project, which may call {name}."
+    def _open(self, path: str) -> FileEditor:
+        self._editors.append(FileEditor(self._sites.file(path)))
+        return self._editors[-1]
+
+    def apply(self) -> None:
+        sites, editor = self._sites, self._editor
+        self._require_all_callers_known()
+        self._settle_possible()
+        # An override that takes anything and passes it on needs no change.
+        for own in (s for s in sites.signatures if sites.target.forwards or not s.forwards):
+            self._declarations[own] = declaration = Declaration(own, sites.target, self._plan)
+            declaration.rename_in_body(editor(own.file.source.path))
+        for names in self._lost.items() if sites.target.file.table.parameter_markers else ():
+            KeywordFollower(self._transaction, sites, editor, names).follow()
+        self._ask_about_unseen_callers()
+        documents = self._rewrite_embedded()
+        self._rewrite_code()
+        for each in self._editors:
+            self._transaction.splice(each.source, each.edits)
+        for source, edits in documents.items():
+            self._transaction.splice(source, edits)
+
+    def _rewrite_call(self, editor: FileEditor, call: Call) -> list[Span]:
+        declaration = self._declarations.get(call.signature, self._target)
+        if self._sites.passes_on(call):
+            return []
+        return rewrite(editor, call, declaration.signature.parameters, declaration.slots)
+
+    def _rewrite_code(self) -> None:
+        dropped: dict[str, list[Span]] = defaultdict(list)
+
+        def rewrite_call(call: Call) -> None:
+            path = call.file.source.path
+            dropped[path] += self._rewrite_call(self._editor(path), call)
+
+        calls = {call.brackets or call.node: call for call in self._sites.all_calls}
+        steps = [(node, partial(rewrite_call, call)) for node, call in calls.items()]
+        for signature, declaration in self._declarations.items():
+            own = self._editor(signature.file.source.path)
+            steps.append((signature.brackets, partial(declaration.rewrite, own)))
+        # A call may be another's argument, and then moves with its own changes.
+        for _, step in sorted(steps, key=lambda pair: pair[0].end_byte - pair[0].start_byte):
+            step()
+        for signature, declaration in self._declarations.items():
+            declaration.require_unused(dropped[signature.file.source.path])
+
+    def _rewrite_embedded(self) -> dict[Source, list[TextEdit]]:
+        """Queue the edits of calls in docstrings, and return those of files that are not source."""
+        documents: dict[Source, list[TextEdit]] = defaultdict(list)
+        for each in self._sites.embedded:
+            source, path = each.source, each.source.path
+            if not self._changes(each.call):
+                continue
+            try:
+                edit = each.edit(self._rewrite_call)
+            except BadInput:
+                edit = None
+            edits = self._editor(path).edits if language_of(path) else documents[source]
+            if edit and not any(start < edit[1] and edit[0] < end for start, end, _ in edits):
+                edits.append(edit)
+            else:
+                why = f"This call of {self._sites.symbol.name} cannot be rewritten."
+                self._transaction.decisions.confirm(path, source.line_of(each.start), why)
+        return documents
+
+    def _changes(self, call: Call) -> bool:
+        """Return whether a call cannot stay as it is."""
+        trial = FileEditor(call.file)
+        try:
+            self._rewrite_call(trial, call)
+        except BadInput:
+            return True
+        is_hidden = self._lost and any(arg.spread == "keywords" for arg in call.arguments)
+        return bool(trial.edits or is_hidden)
+
+    def _settle_possible(self) -> None:
+        """Ask about the places that may be uses, if the change would matter to them."""
+        sites, decisions = self._sites, self._transaction.decisions
+        is_changed = self._is_noticed or any(map(self._changes, sites.all_calls))
+        for place, uses in sites.possible:
+            calls = (*uses.all_calls, *(each.call for each in uses.embedded))
+            if any(map(self._changes, calls)) or (uses.signatures and is_changed):
+                if decisions.includes(place.path, place.line, place.reason):
+                    sites.add(uses)
+            elif ((uses.values or uses.lookups) and self._is_noticed) or (
+                uses.doubles and is_changed
+            ):
+                decisions.confirm(place.path, place.line, f"{place.reason} It stays as it is.")
+
+    def _ask_about_unseen_callers(self) -> None:
+        sites, name = self._sites, self._sites.symbol.name
+        places: list[Place] = []
+        by_name = [old for old in self._lost if not self._follow_in_decorators(old)]
+        if self._is_noticed or (by_name and not _is_implicit(sites.symbol)):
+            why = "It would have to pass the new parameters."
+            outside = outside_callers(self._transaction.genome, sites)
+            places += (place._replace(reason=f"{place.reason} {why}") for place in outside)
+        if self._is_noticed:
+            why = f"This gets {name} by its name, and may call it with the old parameters."
+            places += (place._replace(reason=why) for place in sites.lookups)
+        if self._is_noticed or any(map(self._changes, sites.calls)):
+            why = f"This stands in for {name} or reads its arguments, and stays as it is."
+            places += (place._replace(reason=why) for place in sites.doubles)
+        if not self._is_noticed and _takes_more(sites, self._target):
+            why = f"{name} is passed on as a value, and its new parameter may get an argument."
+            places += (Place.of(f.source, node.start_byte, name, why) for f, node in sites.values)
+        for place in places:
+            self._transaction.decisions.confirm(place.path, place.line, place.reason)
+
+    def _follow_in_decorators(self, old: str) -> bool:
+        """Rename a parameter where a decorator names it, and return whether one does."""
+        target, new = self._sites.target, self._lost[old]
+        spans = parametrized(target, old) if new else []
+        for span in spans:
+            self._editor(target.file.source.path).put(*span, encoded_for(target.file.source, new))
+        return bool(spans)
+
+    def _require_all_callers_known(self) -> None:
+        """Refuse if some calls cannot be found, unless they would still work."""
+        sites = self._sites
+        takes_more = _takes_more(sites, self._target)
+        for file, node in sites.values:
+            if self._is_noticed or (takes_more and _is_iterated(node)):
+                raise file.refusal(
+                    node,
+                    f"{file.text(node)} is passed on as a value, so not all of its calls can be "
+                    "found. Wrap it in a function there first.",
+                )
+        if self._is_noticed and _is_implicit(sites.symbol):
+            raise sites.target.file.refusal(
+                sites.target.function,
+                f"the language calls {sites.symbol.name} itself. Use replace.",
+            )
 
 
 def _require_sound(sites: CallSites, plan: Sequence[NewParameter]) -> None:
@@ -316,51 +412,41 @@ def _require_sound(sites: CallSites, plan: Sequence[NewParameter]) -> None:
 
 def _suits_old_calls(sites: CallSites, target: Declaration) -> bool:
     """Return whether a call with only positional arguments would still work unchanged."""
-    old = sites.target.parameters
+    old = list(sites.target.parameters)
     real = [slot for slot in target.slots if slot.parameter.kind not in MARKERS]
     kept = {slot.was for slot in real}
-    added = [slot for slot in real if not slot.was]
+    # A JavaScript function ignores the arguments that it has no parameters for.
+    ignores_more = adapter_of(sites.target.file).loose_calls and all(slot.was for slot in real)
+    while ignores_more and old and old[-1] not in kept:
+        old.pop()
     return (
         keeps_positions(old, target.slots)
         and all(param in kept for param in old if param.kind not in MARKERS)
-        and all(slot.parameter.optional and slot.argument is None for slot in added)
-        # JavaScript's callers pass more than a function takes, as `map` does.
-        and not (added and adapter_of(sites.target.file).loose_calls)
+        and all(slot.parameter.optional for slot in real if not slot.was or slot.was.optional)
     )
 
 
-def _lost_keywords(sites: CallSites, target: Declaration) -> list[str]:
-    """Return the names by which a call can no longer pass an argument."""
-    kept = {slot.parameter.name for slot in target.slots if slot.parameter.kind in _BY_NAME}
-    old = (param.name for param in sites.target.parameters if param.kind in _BY_NAME)
-    return [name for name in old if name not in kept]
+def _takes_more(sites: CallSites, target: Declaration) -> bool:
+    """Return whether a new parameter could get what a caller passes in excess, as `map` does."""
+    return adapter_of(sites.target.file).loose_calls and not all(slot.was for slot in target.slots)
 
 
-def _require_all_callers_known(sites: CallSites, target: Declaration) -> None:
-    """Refuse if some calls cannot be found, unless they would still work."""
-    name = sites.symbol.name
-    for (file, node), keyword in product(sites.values, _lost_keywords(sites, target)):
-        # As in `partial(f, a=1)` and `Thread(target=f, kwargs={"a": 1})`.
-        around = enclosing(node, frozenset({"argument_list"}))
-        written = rb"""[(,]\s*%s\s*=(?!=)|["']%s["']\s*:""" % ((re.escape(encode(keyword)),) * 2)
-        if around and re.search(written, file.bytes_of(around)):
-            raise file.refusal(
-                node,
-                f"{name} is passed on as a value, with an argument for {keyword}. "
-                "Wrap it in a function there first.",
-            )
-    if _suits_old_calls(sites, target):
-        return
-    for file, node in sites.values:
-        raise file.refusal(
-            node,
-            f"{file.text(node)} is passed on as a value, so not all of its calls can be "
-            "found. Wrap it in a function there first.",
-        )
-    if name.startswith("__") and name.endswith("__") and not is_constructor(sites.symbol):
-        raise sites.target.file.refusal(
-            sites.target.function, f"the language calls {name} itself. Use replace."
-        )
+def _is_iterated(function: Node) -> bool:
+    brackets = callee_at(function)[0].parent
+    callee = brackets and brackets.type == "arguments" and brackets.prev_named_sibling
+    return bool(callee and ITERATES.search(callee.text or b""))
+
+
+def _is_implicit(symbol: Symbol) -> bool:
+    name = symbol.name
+    return name.startswith("__") and name.endswith("__") and not is_constructor(symbol)
+
+
+def _lost_keywords(sites: CallSites, target: Declaration) -> dict[str, str]:
+    """Return the names by which a call can no longer pass an argument, each with its new one."""
+    kept = {s.was: s.parameter.name for s in target.slots if s.parameter.kind in _BY_NAME}
+    old = (param for param in sites.target.parameters if param.kind in _BY_NAME)
+    return {param.name: kept.get(param, "") for param in old if kept.get(param) != param.name}
 
 
 def _counterparts(signature: Signature, target: Signature) -> dict[str, Parameter]:
@@ -383,75 +469,3 @@ def _counterparts(signature: Signature, target: Signature) -> dict[str, Paramete
         if counterpart:
             counterparts[model.name] = counterpart
     return counterparts
-
-
-def named_in_formats(signature: Signature, parameter: Parameter) -> Iterator[Span]:
-    """Yield where Rust's format strings name a parameter, as in `"{a}"` and `"{:a$}"`."""
-    file, name = signature.file, re.escape(encode(parameter.name))
-    if file.family.name == "rust" and parameter.label:
-        pattern = re.compile(rb"(?<=\{)(?<!\{\{)%s(?=[}:])|(?<=[:.<^>])%s(?=\$)" % (name, name))
-        for match in pattern.finditer(file.source.data, *signature.function.byte_range):
-            if file.node_at(*match.span()).type == "string_content":
-                yield match.span()
-
-
-def named_in_docs(signature: Signature, parameter: Parameter) -> Iterator[Span]:
-    """Yield where docs name a parameter: after a tag, or in a Google or NumPy section."""
-    data, name = signature.file.source.data, re.escape(encode(parameter.name))
-    for start, end in _docs(signature) if parameter.label else ():
-        tagged = re.compile(rb"(?:%s)(%s)(?![\w$])" % (_TAG, name))
-        yield from (match.span(1) for match in tagged.finditer(data, start, end))
-        entry = re.compile(rb"\*{0,2}(%s)(?: ?\(.*\))?(?: ?:|\s*$)" % name)
-        for heading in _HEADING.finditer(data, start, end):
-            for span in _section(signature, heading, end):
-                if match := entry.match(data, *span):
-                    yield match.span(1)
-
-
-def doc_entries(signature: Signature, parameter: Parameter) -> Iterator[Span]:
-    """Yield the lines that document a parameter and nothing else."""
-    source = signature.file.source
-
-    def indent(line: int) -> int:
-        match = _MARGIN.match(source.line(line))
-        return match.end() if match else 0
-
-    for start, _ in named_in_docs(signature, parameter):
-        first = last = source.line_of(start)
-        lead = source.data[source.line_start(start) : start][indent(first) :]
-        while source.line(last + 1)[indent(last + 1) :].strip() and indent(last + 1) > indent(
-            first
-        ):
-            last += 1
-        starts = source.line_starts
-        span = starts[first - 1], starts[min(last, len(starts) - 1)]
-        text = source.data[slice(*span)]
-        is_entry = re.fullmatch(rb"%s|\**" % _TAG, lead) and b"paramref" not in lead
-        is_whole = not lead.startswith(b"<") or text.rstrip().endswith((b"</param>", b"/>"))
-        if is_entry and is_whole and not _CLOSES.search(text):
-            yield span
-
-
-def _docs(signature: Signature) -> Iterator[Span]:
-    file, function = signature.file, signature.function
-    if file.table.has_docstrings:
-        first = parts(signature.body)[:1] if signature.body else []
-        yield from (node.byte_range for node in first if node.type == "string")
-        return
-    # Decorators that are no part of the function's node come between it and its comment.
-    while (earlier := function.prev_named_sibling) and earlier.type in file.family.decorators:
-        function = earlier
-    yield from (node.byte_range for node in file.comments_above(function.start_byte))
-
-
-def _section(signature: Signature, heading: re.Match[bytes], end: int) -> Iterator[Span]:
-    """Yield the first line of each entry in a docstring's section, without its indentation."""
-    source = signature.file.source
-    depth = len(indent_at(source, heading.end()))
-    for number in range(source.line_of(heading.end()), source.line_of(end) + 1):
-        line, start = source.line(number).rstrip(), source.line_starts[number - 1]
-        indent = len(line) - len(line.lstrip())
-        if line and (indent < depth or line.lstrip().startswith(b"---")):
-            return
-        if line and indent == depth:
-            yield start + indent, start + len(line)

@@ -170,7 +170,7 @@ def copy_member(transaction: Transaction, member: Key, to: Key, *, rises: bool =
 
 
 def _wait_for_later_names(transaction: Transaction, member: Key) -> None:
-    """Quote the annotations that name what the file defines later, and refuse any other such use."""
+    """Quote the annotations that name what the file defines later, and refuse other such uses."""
     editors = editors_of(transaction.genome, member)
     file, queue = editors[0].syntax, FileEditor(editors[0].syntax)
     variables, adapter = variables_of(file), adapter_of(file)

@@ -30,6 +30,7 @@ from empryo.genome.analysis.signatures import MARKERS, SPREADS, Parameter
 from empryo.genome.analysis.variables import Variable, variables_of
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.source import encode
+from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.edit.refactor.arguments import Call, bind
 from empryo.genome.edit.refactor.call_sites import CallSites, is_constructor
 from empryo.genome.edit.refactor.selection import calls_method, with_brackets
@@ -114,10 +115,9 @@ class Callee:
                 raise override.file.refusal(
                     override.function, "a call may run this override instead."
                 )
-        names = [(sites.file(path), start) for path, start in sites.places]
-        for user, start in names:
-            if user is file and self.body.start_byte <= start < self.body.end_byte:
-                raise file.refusal(start, "a function that calls itself cannot be inlined.")
+        for user, name in sites.names:
+            if user is file and within(name, self.body.byte_range):
+                raise file.refusal(name, "a function that calls itself cannot be inlined.")
 
     def _require_plain(self) -> None:
         file, signature = self.file, self.signature
@@ -259,13 +259,23 @@ def _is_same_each_time(file: ParsedFile, default: Node) -> bool:
 
 
 def inline_function(transaction: Transaction, sites: CallSites, *, keep: bool) -> None:
+    sites.include_undecided(transaction.decisions)
     callee = Callee(sites)
+    for place in sites.replacements:
+        why = f"This replaces {sites.symbol.name}, which would no longer affect the inlined calls."
+        transaction.decisions.confirm(place.path, place.line, why)
+    if not sites.calls and sites.possible and transaction.decisions.undecided(transaction.snapshot):
+        return
     if not sites.calls:
         raise BadInput("not_applicable", f"Nothing calls {sites.symbol.target}. Use safe_delete.")
     substitution, brought = Substitution(transaction, callee.file), defaultdict[Node, set[str]](set)
     # A call may be another's argument, and then goes where that argument goes.
     for call in sorted(sites.calls, key=lambda call: (call.node.end_byte, -call.node.start_byte)):
         _Inlining(substitution, callee, call, brought).write()
+    unsettled = [place for place, uses in sites.possible if not uses.calls]
+    for place in [*sites.outside, *unsettled][: not keep]:
+        transaction.record(ChangeSet(notes=(f"The definition stays. {place.reason}",)))
+        keep = True
     substitution.finish(sites.symbol, keep=keep)
 
 

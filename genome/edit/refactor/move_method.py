@@ -51,7 +51,7 @@ def move_method(transaction: Transaction, sites: CallSites, to: Symbol, via: str
     """Move the method of `sites` to the class `to`, which the parameter or field `via` has."""
     before, method, signature = transaction.genome, sites.symbol, sites.target
     _require_alone(Hierarchy(before), sites, to)
-    sites.include_undecided(transaction.decisions)
+    _settle(transaction, sites)
     substitution = Substitution(transaction, transaction.parse(to.path))
     is_of_class = {b"@staticmethod", b"@classmethod"} & {*signature.decorators}
     if is_of_class or has_token(signature.function, "static"):
@@ -65,6 +65,19 @@ def move_method(transaction: Transaction, sites: CallSites, to: Symbol, via: str
     substitution.drop_imports()
     drop_unused(transaction, method.path, [to.name])
     make_loadable(before, transaction)
+
+
+def _settle(transaction: Transaction, sites: CallSites) -> None:
+    """Ask about what may use the method, and refuse a use by name, which cannot follow it."""
+    sites.include_undecided(transaction.decisions)
+    for place in (place for place in sites.by_name if place.kind != "doc"):
+        raise BadInput("unsafe", f"{place.path}:{place.line}: this names it. Change that first.")
+    places = [*sites.outside, *(place for place, uses in sites.possible if not uses.calls)]
+    for place in places:
+        transaction.decisions.confirm(place.path, place.line, place.reason)
+    for call in sites.embedded:
+        why = f"This call of {sites.symbol.name} cannot be rewritten."
+        transaction.decisions.confirm(call.source.path, call.source.line_of(call.start), why)
 
 
 def _require_alone(hierarchy: Hierarchy, sites: CallSites, to: Symbol) -> None:
@@ -204,8 +217,10 @@ class _InstanceMove:
             raise file.refusal(function, "only a plain method can change its object.")
         if parameter and (parameter.optional or not parameter.name.isidentifier()):
             raise file.refusal(parameter.span[0], f"{parameter.name} may be left out.")
-        for user, node in self._sites.values:
-            raise user.refusal(node, "it is passed on as a value. Wrap it in a function first.")
+        called = {(call.file, call.qualifier) for call in self._sites.calls}
+        for user, name in self._sites.names:
+            if (user, callee_at(name)[1]) not in called:
+                raise user.refusal(name, "it is passed on as a value. Wrap it in a function first.")
         for call in self._sites.calls:
             if call.file is file and within(call.node, function.byte_range):
                 raise file.refusal(

@@ -77,9 +77,11 @@ def _require_self_contained(
         if is_below and name not in moving:
             raise file.refusal(node, f"{base[1]} has no {name}. Add it to `also`, or declare it.")
     is_per_object = member.kind in DATA_KINDS and not is_shared_object(hierarchy.genome, member)
-    if is_per_object and value and value.type != "new_expression":
-        if effect_of(file, [value]) == Effect.ACTS:
-            raise file.refusal(value, f"this would run earlier, and for every {base[1]}.")
+    is_computed = (
+        value and value.type != "new_expression" and effect_of(file, [value]) == Effect.ACTS
+    )
+    if is_per_object and value and is_computed:
+        raise file.refusal(value, f"this would run earlier, and for every {base[1]}.")
 
 
 def _with_equal_member(hierarchy: Hierarchy, member: Symbol, base: Key) -> list[Key]:
