@@ -167,14 +167,40 @@ class Flow:
         self._visit(condition)
         self._either([if_true], [if_false])
 
+    def _test(self, condition: Node | None) -> int:
+        """Visit a condition, go on where it holds, and return the point where it does not.
+
+        The two differ in what `:=` has bound, as after `text and (size := len(text))`.
+        """
+        kinds = ("boolean_operator", "not_operator", "parenthesized_expression")
+        if not (condition and condition.type in kinds and b":=" in self.file.bytes_of(condition)):
+            self._visit(condition)
+            return self._at
+        self.enter[condition].append(self._step())
+        first, *second = parts(condition)
+        fails = self._test(first)
+        if second and has_token(condition, "or"):
+            holds, self._at = self._at, fails
+            fails = self._test(second[0])
+            self.after[holds].append(self._step())
+        elif second:
+            early, fails = fails, self._point()
+            self.after[self._test(second[0])].append(fails)
+            self.after[early].append(fails)
+        elif condition.type == "not_operator":
+            self._at, fails = fails, self._at
+        leaves = self._point()
+        self.after[fails].append(leaves)
+        self.leave[condition] += (self._step(), leaves)
+        return leaves
+
     def _if(self, node: Node) -> None:
         end = self._point()
         for clause in (node, *node.children_by_field_name("alternative")):
             if clause.type == "else_clause":
                 self._visit(*parts(clause))
                 continue
-            self._fields(clause, "condition")
-            fork = self._at
+            fork = self._test(clause.child_by_field_name("condition"))
             self._fields(clause, "consequence")
             self._goto(end)
             self._at = fork
@@ -184,9 +210,8 @@ class Flow:
         self._fields(node, "initializer", "right")
         head, again, end = self._step(), self._point(), self._point()
         condition = node.child_by_field_name("condition")
-        self._visit(None if node.type == "do_statement" else condition)
+        fork = self._test(None if node.type == "do_statement" else condition)
         self._may_raise()
-        fork = self._at
         self._jumps.append((node, end, again))
         self._fields(node, "left", "body")
         self._jumps.pop()

@@ -11,7 +11,8 @@ from empryo.genome.edit.refactor.merge_duplicates import merge_duplicates
 from empryo.genome.edit.refactor.move_method import move_method
 from empryo.genome.edit.refactor.pull_up import pull_up
 from empryo.genome.edit.refactor.push_down import push_down
-from empryo.genome.edit.rename.uses import Usage, find_uses
+from empryo.genome.edit.rename.places import Usage
+from empryo.genome.edit.rename.uses import find_uses
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.extract.facts import Symbol
 from empryo.genome.query.targets import locate, locate_entity

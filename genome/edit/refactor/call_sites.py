@@ -50,6 +50,7 @@ _ONLY_NAMED = ("type_query", "export_statement", "export_specifier", "import_spe
 _INSPECTS = re.compile(
     rb"(isinstance|issubclass|super|[rR]aises|toThrow\w*|InstanceOf|\b(callable|expect|mocked|repr|id))$"
 )
+_IMPORTS = re.compile(rb"\bimport [\w, (]*\Z")
 _CODE = ("identifier", "this", "super", "self", "name")
 _TESTS = words("comparison_operator binary_expression except_clause as_pattern dotted_name")
 
@@ -188,7 +189,8 @@ class CallSites(Uses):
             for mock in patch.mentions():
                 self._read_mock(uses, file, mock, signature, skipped)
         elif place.kind != "doc" and not (file and name and _is_only_listed(file, name)):
-            uses.lookups.append(place)
+            is_import = _IMPORTS.search(source.data, source.line_start(place.start), place.start)
+            uses.lookups += [] if is_import else [place]
         return None
 
     def _names_its_class(self, source: Source, place: Place) -> bool:
@@ -200,7 +202,7 @@ class CallSites(Uses):
     def _read_mock(
         self, uses: Uses, file: ParsedFile, mock: Node, signature: Signature, skipped: int = 0
     ) -> bool:
-        """Add what a test does with the arguments of a mock, and return whether it does anything."""
+        """Add what a test does with the arguments of a mock, and return whether it does."""
         if call := asserted_call(file, mock, signature, skipped):
             uses.indirect += [call] * all(call.node != known.node for known in self.indirect)
         elif sees_arguments(file, mock):
@@ -271,7 +273,7 @@ class CallSites(Uses):
         """Yield the places that pass a constructor's class as a value, which may then be called."""
         symbol = self.symbol
         is_callable = is_constructor(symbol) and adapter_of(self.target.file).classes_are_values
-        sites = self._genome.sites(symbol.path, symbol.parent) if is_callable else ()
+        sites = self._genome.code_sites(symbol.path, symbol.parent) if is_callable else ()
         for path, (start, end, _, kind, _, manner) in sites:
             file = self.file(path)
             name = file.node_at(start, end)

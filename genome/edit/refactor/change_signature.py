@@ -243,7 +243,7 @@ def _change(transaction: Transaction, sites: CallSites, plan: Sequence[NewParame
 
 
 class _SignatureChange:
-    """Applies a plan to every declaration and call, and asks about the callers that it cannot see."""
+    """Applies a plan to every declaration and call, and asks about the callers it cannot see."""
 
     def __init__(
         self, transaction: Transaction, sites: CallSites, plan: Sequence[NewParameter]
@@ -369,7 +369,7 @@ class _SignatureChange:
     def _follow_in_decorators(self, old: str) -> bool:
         """Rename a parameter where a decorator names it, and return whether one does."""
         target, new = self._sites.target, self._lost[old]
-        spans = parametrized(target, old) if new else []
+        spans = parametrized(target, old) if new and target.decorators else []
         for span in spans:
             self._editor(target.file.source.path).put(*span, encoded_for(target.file.source, new))
         return bool(spans)

@@ -16,6 +16,7 @@ from empryo.genome.edit.definitions.members import DATA_KINDS, members_of, with_
 from empryo.genome.edit.imports.unused import drop_unused
 from empryo.genome.edit.refactor.call_sites import is_constructor
 from empryo.genome.edit.refactor.substitution import Substitution
+from empryo.genome.edit.rename.places import Place, Usage
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols
 from empryo.genome.edit.text.file_editor import FileEditor
 from empryo.genome.edit.transaction import Transaction
@@ -127,6 +128,13 @@ def require_movable(genome: Genome, member: Symbol, companions: Collection[str] 
     for use in variables_of(file).of(Variable(member.name, editors[0].definition.scope)):
         if not any(within(use.node, span) for span in spans):
             raise file.refusal(use.node, f"the class's body needs {member.name} here.")
+
+
+def implicit_uses(member: Symbol, usage: Usage) -> list[Place]:
+    """Return why a member may run although no code names it, as places at its definition."""
+    why = f"The language itself uses {member.name}."
+    own = Place(member.path, member.start, member.end, member.line, reason=why)
+    return [*usage.outside] or [own] * bool(re.fullmatch(r"__\w+__", member.name))
 
 
 def own_members_used(genome: Genome, member: Symbol) -> Iterator[Node]:

@@ -20,6 +20,7 @@ from empryo.genome.analysis.side_effects import (
 from empryo.genome.analysis.variables import Occurrence, variables_of
 from empryo.genome.base.errors import BadInput, did_you_mean
 from empryo.genome.edit.refactor.call_sites import callee_at
+from empryo.genome.edit.refactor.indirect_calls import Patch
 from empryo.genome.edit.refactor.selection import calls_method, is_value, with_brackets
 from empryo.genome.edit.refactor.substitution import Substitution
 from empryo.genome.edit.text.file_editor import FileEditor
@@ -29,6 +30,7 @@ from empryo.genome.edit.text.statement_list import remove_statement
 from empryo.genome.edit.text.style import indent_at
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.extract.facts import BY_NAME, Symbol
+from empryo.genome.languages import language_of
 from empryo.genome.syntax.cache import parse
 from empryo.genome.syntax.nodes import BINDS_THIS, BLOCKS, Span, enclosing, parts, within
 from empryo.genome.syntax.tree import ParsedFile
@@ -59,7 +61,9 @@ def inline_symbol(transaction: Transaction, symbol: Symbol, *, keep: bool) -> No
         raise BadInput("not_applicable", f"{symbol.target} is not a top-level variable. Name one.")
     value, sites = _value(file, write), sorted(genome.sites(symbol.path, symbol.qualified))
     for path, site in (pair for pair in sites if pair[1][3] in BY_NAME):
-        raise file.refusal(write.node, f"{path}:{site[2]} refers to {symbol.name} by its name.")
+        user = transaction.parse(path) if language_of(path) else None
+        if user and Patch.around(user, user.node_at(*site[:2])):
+            raise file.refusal(write.node, f"{path}:{site[2]} replaces {symbol.name} by its name.")
     if not is_stable(file, write.variable):
         raise file.refusal(write.node, f"{symbol.name} is assigned more than once.")
     names = free_names(file, value)
@@ -70,7 +74,7 @@ def inline_symbol(transaction: Transaction, symbol: Symbol, *, keep: bool) -> No
         return _inline_in_flow(transaction, file, write)
     substitution, codes = Substitution(transaction, file), {symbol.path: file}
     for path, (start, end, _, kind, _, manner) in sites:
-        if kind != "import" and manner != "likely":
+        if kind not in (*BY_NAME, "import") and manner != "likely":
             user = codes.setdefault(path, codes.get(path) or parse(genome.snapshot.source(path)))
             name = user.node_at(start, end)
             is_member = name.parent and name.parent.type in ("attribute", "member_expression")

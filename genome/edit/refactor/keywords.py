@@ -21,6 +21,7 @@ from empryo.genome.edit.refactor.unseen_callers import outside_callers
 from empryo.genome.edit.rename.uses import UseFinder
 from empryo.genome.edit.text.file_editor import FileEditor
 from empryo.genome.edit.transaction import Transaction
+from empryo.genome.extract.bindings import Names
 from empryo.genome.extract.facts import Symbol
 from empryo.genome.syntax.nodes import Span, enclosing, parts, walk
 from empryo.genome.syntax.tree import ParsedFile
@@ -202,24 +203,15 @@ class KeywordFollower:
 
 
 def parametrized(signature: Signature, name: str) -> list[Span]:
-    """Return where a test's own `parametrize` decorators name a parameter that they fill."""
-    file, spans = signature.file, list[Span]()
-    word = re.compile(rb"\b%s\b" % re.escape(encode(name)))
-    for decorator in parts(signature.function.parent or signature.function):
-        call = parts(decorator)[0] if decorator.type == "decorator" else decorator
-        if call.type != "call" or not file.bytes_of(call.children[0]).endswith(b"parametrize"):
-            continue
-        arguments = parts(call.children[-1])
-        keywords = {n.children[0].text: n for n in arguments if n.type == "keyword_argument"}
-        # An indirect parameter is a fixture's name.
-        indirect = file.bytes_of(keywords[b"indirect"]) if b"indirect" in keywords else b""
-        if arguments and not (indirect.endswith(b"True") or word.search(indirect, 8)):
-            texts = (
-                n
-                for n in walk(keywords.get(b"argnames", arguments[0]))
-                if n.type == "string_content"
-            )
-            spans += (
-                m.span() for n in texts for m in word.finditer(file.source.data, *n.byte_range)
-            )
-    return spans
+    """Return where `parametrize` names a test's parameter, if it fills it for this test alone."""
+    names = Names(signature.file).bind_all()
+    own = (each for each in names.definitions if each.name.parent == signature.function)
+    given = [pair for test in own for pair in names.fixtures.parametrized(test)]
+    places = [(text.start, manner) for text, manner in given if text.text == name]
+    first = (signature.function.parent or signature.function).start_byte
+    # An indirect parameter is a fixture's name.
+    if all(
+        manner == "direct" and first < at < signature.function.start_byte for at, manner in places
+    ):
+        return [(at, at + len(encode(name))) for at, _ in places]
+    return []

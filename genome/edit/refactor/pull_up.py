@@ -18,6 +18,7 @@ from empryo.genome.edit.refactor.class_members import (
     Hierarchy,
     copy_member,
     editors_of,
+    implicit_uses,
     is_shared_object,
     own_members_used,
     owner_of,
@@ -25,7 +26,7 @@ from empryo.genome.edit.refactor.class_members import (
     require_movable,
 )
 from empryo.genome.edit.refactor.duplicates import fingerprint
-from empryo.genome.edit.rename.uses import Usage
+from empryo.genome.edit.rename.places import Usage
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.extract.facts import Key, Symbol
 from empryo.genome.index.genome import Genome
@@ -54,10 +55,11 @@ def pull_up(
         for why in _side_effects(hierarchy, member, usage, base)[:1]:
             transaction.decisions.confirm(member.path, member.line, why)
         plans.append((member, losing))
+    declared = (
+        hierarchy.member(base, member.name) for member, losing in plans if base not in losing
+    )
+    remove_members(transaction, [abstract[:2] for abstract in declared if abstract])
     for member, losing in plans:
-        placeholder = hierarchy.member(base, member.name)
-        if placeholder and base not in losing:
-            remove_members(transaction, [placeholder[:2]])
         if base not in losing:
             copy_member(transaction, member[:2], base, rises=True)
         copies = [(path, f"{name}.{member.name}") for path, name in losing if (path, name) != base]
@@ -120,7 +122,7 @@ def _require_same_members(
         if is_ours != (then == base) or (not is_ours and now != then):
             raise BadInput(
                 "unsafe",
-                f"{owner[1]} would get {then[1]}'s new {member.name} in place of "
+                f"{owner[1]} would get the pulled {member.name} in place of "
                 f"{present.target}. Make the two equal, or rename one.",
             )
 
@@ -135,7 +137,7 @@ def _is_abstract(genome: Genome, member: Symbol) -> bool:
 
 def _side_effects(hierarchy: Hierarchy, member: Symbol, usage: Usage, base: Key) -> list[str]:
     """Return why the classes that gain the member may act differently, though no code names it."""
-    reasons = [place.reason for place in usage.outside]
+    reasons = [place.reason for place in implicit_uses(member, usage)]
     collecting = (key for key in (base, owner_of(member)) if hierarchy.collects_fields(key))
     if member.kind in DATA_KINDS:
         reasons += (

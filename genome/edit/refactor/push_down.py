@@ -14,12 +14,13 @@ from empryo.genome.edit.move.import_cycles import make_loadable
 from empryo.genome.edit.refactor.class_members import (
     Hierarchy,
     copy_member,
+    implicit_uses,
     is_shared_object,
     owner_of,
     remove_members,
     require_movable,
 )
-from empryo.genome.edit.rename.uses import Usage
+from empryo.genome.edit.rename.places import Usage
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.extract.facts import Key, Symbol
 from empryo.genome.index.genome import Genome
@@ -99,11 +100,10 @@ def _ask(
         if hierarchy.provider(user, member.name, gaining, [owner]) is None
         and (user != owner or hierarchy.is_instantiated(owner))
     ]
-    resolved = {
-        (path, site[0]) for key in usage.group for path, site in hierarchy.genome.sites(*key)
-    }
+    sites = (pair for key in usage.group for pair in hierarchy.genome.sites(*key))
+    resolved = {(path, site[0]) for path, site in sites if site[5] != "likely"}
     untyped = [place for place in usage.sure if (place.path, place.start) not in resolved]
-    for place in (*untyped, *usage.possible, *usage.outside) if losers else ():
+    for place in (*untyped, *usage.possible, *implicit_uses(member, usage)) if losers else ():
         confirm(
             place.path, place.line, f"This may need {member.name} of {losers[0]}, which loses it."
         )

@@ -52,7 +52,7 @@ from empryo.genome.syntax.nodes import (
 from empryo.genome.syntax.tree import ParsedFile
 
 _OF_THE_MODULE = re.compile(
-    r"(import|export)\w*_statement|\w+_definition|(?!lexical|variable)\w+_declaration"
+    r"\w*(import|export)\w*_statement|\w+_definition|(?!lexical|variable)\w+_declaration"
 )
 
 
@@ -60,7 +60,7 @@ def _require_no_definitions(file: ParsedFile, selection: Selection) -> None:
     """Refuse top-level code that imports, exports or defines something."""
     for statement in selection.nodes:
         for node in walk(statement, stop=FUNCTIONS):
-            if _OF_THE_MODULE.search(node.type):
+            if _OF_THE_MODULE.fullmatch(node.type):
                 raise file.refusal(node, "this has to stay in its module. Choose other code.")
 
 
