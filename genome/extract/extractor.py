@@ -65,6 +65,8 @@ class Extractor:
             bind_implied_names(names, script)
         for match in syntax.matches("context.inherit"):
             node = match["context.inherit"][0]
+            if syntax.text(node) == syntax.family.root_class:
+                continue
             self._bases[self._names.scopes.at(node.start_byte)].append(self._terms.typed(node))
         for match in syntax.matches("return"):
             node = match["return"][0]

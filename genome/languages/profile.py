@@ -78,6 +78,8 @@ class Family:
     """Whether a file that is named after a top-level type must keep that type's name."""
     constructors: frozenset[str] = frozenset()
     """Members that a call of their class runs. One named after its class needs no entry."""
+    root_class: str = ""
+    """The base that every class has anyway, so that naming it adds nothing."""
     constructors_are_namesakes: bool = False
     """Any function that is named after its class is one, where the query cannot tell."""
     identifier: re.Pattern[str] = re.compile(r"[^\W\d]\w*")

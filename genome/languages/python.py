@@ -64,6 +64,7 @@ FAMILY = Family(
     name="python",
     reserved=frozenset(keyword.kwlist),
     constructors=frozenset({"__init__", "__new__", "__post_init__"}),
+    root_class="object",
     selves={"self": "instance", "cls": "class", "super": "super", "Self": "class"},
     members="body",
     modules="python:Modules",

@@ -24,8 +24,8 @@ from empryo.genome.edit.operation import Deciding, Needs
 from empryo.genome.edit.ops.base import SlotOperation
 from empryo.genome.edit.refactor.call_sites import is_constructor
 from empryo.genome.edit.refactor.change_signature import NewParameter, change_parameters
-from empryo.genome.edit.rename.props import destructured, rename_prop
 from empryo.genome.edit.refactor.type_arguments import remove_type_argument
+from empryo.genome.edit.rename.props import destructured, rename_prop
 from empryo.genome.edit.text.indentation import with_line_ends
 from empryo.genome.edit.text.separated_list import SeparatedList
 from empryo.genome.edit.transaction import Transaction

@@ -1,6 +1,5 @@
 """Bind a call's arguments to parameters, and rewrite them for a new parameter list."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, takewhile
@@ -12,7 +11,7 @@ from empryo.genome.analysis.adapters import adapter_of
 from empryo.genome.analysis.side_effects import Effect, effect_of
 from empryo.genome.analysis.signatures import BY_POSITION, MARKERS, SPREADS, Parameter, Signature
 from empryo.genome.base.errors import BadInput
-from empryo.genome.base.source import Source, encode
+from empryo.genome.base.source import encode
 from empryo.genome.edit.text.file_editor import FileEditor, ListEntry
 from empryo.genome.edit.text.separated_list import SeparatedList
 from empryo.genome.edit.transaction import encoded_for
@@ -25,7 +24,6 @@ _SPREADS = {
     "variadic_argument": "rest",
     "dictionary_splat": "keywords",
 }
-_IN_ATTRIBUTE = re.compile(rb'[\w\])]="[^"]*\Z')
 
 
 class Argument(NamedTuple):
@@ -203,14 +201,6 @@ def _require_known(
         )
 
 
-def requoted(source: Source, at: int, text: bytes) -> bytes:
-    """Return code as it can be written at an offset of markup, which may be in an attribute."""
-    is_markup = source.path.endswith((".vue", ".html"))
-    if is_markup and _IN_ATTRIBUTE.search(source.data, max(at - 2000, 0), at):
-        return text.replace(b'"', b"&quot;" if b"'" in text else b"'")
-    return text
-
-
 class _Writer:
     def __init__(self, editor: FileEditor, call: Call, binding: Binding) -> None:
         self._editor, self._call, self._binding = editor, call, binding
@@ -264,8 +254,7 @@ class _Writer:
         if was and (self._binding.unsure or self._call.is_open):
             return None
         if slot.argument is not None:
-            text = encoded_for(file.source, slot.argument)
-            return None, requoted(file.source, self._call.node.start_byte, text)
+            return None, encoded_for(file.source, slot.argument)
         if slot.parameter.optional or (was and not was.optional):
             return None
         raise file.refusal(

@@ -31,7 +31,7 @@ from empryo.genome.edit.transaction import Transaction
 from empryo.genome.edit.undecided import Decisions
 from empryo.genome.extract.facts import BY_NAME, TYPE_KINDS, Key, Symbol
 from empryo.genome.index.genome import Genome
-from empryo.genome.languages import family_of, language_of
+from empryo.genome.languages import family_of, language_of, template_of
 from empryo.genome.languages.profile import words
 from empryo.genome.syntax.cache import parse
 from empryo.genome.syntax.nodes import CLASSES, ancestors, enclosing, has_token, parts, walk, within
@@ -171,9 +171,11 @@ class CallSites(Uses):
         return uses if all(call.is_possible for call in calls) else Uses()
 
     def _read_place(self, uses: Uses, place: Place, signature: Signature) -> None:
-        file = self.file(place.path) if language_of(place.path) else None
+        is_template = signature.file.family.name == "typescript" and template_of(place.path)
+        file = self.file(place.path) if is_template or language_of(place.path) else None
         name = file and file.node_at(place.start, place.start + 1)
-        if file and name and place.kind not in BY_NAME and name.type.endswith(_CODE):
+        is_code = is_template or place.kind not in BY_NAME
+        if file and name and is_code and name.type.endswith(_CODE):
             uses.names.append((file, name))
             return self._read_use(uses, file, name, signature)
         uses.by_name.append(place)

@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 
 from empryo.genome.analysis.signatures import Signature
 from empryo.genome.base.source import LINE_END, Source, decode, encode
-from empryo.genome.edit.refactor.arguments import Call, read_arguments, requoted
+from empryo.genome.edit.refactor.arguments import Call, read_arguments
 from empryo.genome.edit.rename.places import Place
 from empryo.genome.edit.text.file_editor import FileEditor
 from empryo.genome.edit.transaction import spliced
@@ -46,7 +46,7 @@ class EmbeddedCall:
             lines = [encode(json.dumps(decode(line), ensure_ascii=False))[1:-1] for line in lines]
         gap = _line_break(self.source).search(self.source.data, self.start, self.end)
         text = (gap[0] if gap else b" ").join(lines)
-        return self.start, self.end, requoted(self.source, self.start, text)
+        return self.start, self.end, text
 
 
 def is_embedded_call(source: Source, place: Place) -> bool:

@@ -18,6 +18,7 @@ from empryo.genome.edit.definitions.definition_editor import DefinitionEditor
 from empryo.genome.edit.imports.edit import has_import_model
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.move.import_cycles import make_loadable
+from empryo.genome.edit.move.kept_loads import keep_loads
 from empryo.genome.edit.move.safe_delete import safe_delete
 from empryo.genome.edit.refactor.call_sites import callee_at
 from empryo.genome.edit.refactor.change_signature import NewParameter, change_parameters
@@ -43,6 +44,7 @@ async def merge_duplicates(
     for duplicate in await asyncio.to_thread(_checked, transaction, kept, duplicates):
         await _rename_parameters(transaction, duplicate[:2], kept[:2])
         await asyncio.to_thread(_replace, transaction, duplicate[:2], kept[:2])
+    await asyncio.to_thread(keep_loads, before, transaction)
     await asyncio.to_thread(make_loadable, before, transaction)
 
 

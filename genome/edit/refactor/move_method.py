@@ -24,6 +24,7 @@ from empryo.genome.base.source import encode
 from empryo.genome.edit.identifiers import name_clash, require_unused
 from empryo.genome.edit.imports.unused import drop_unused
 from empryo.genome.edit.move.import_cycles import make_loadable
+from empryo.genome.edit.move.kept_loads import keep_loads
 from empryo.genome.edit.refactor.arguments import Call, bind
 from empryo.genome.edit.refactor.call_sites import CallSites, callee_at
 from empryo.genome.edit.refactor.class_members import (
@@ -64,6 +65,7 @@ def move_method(transaction: Transaction, sites: CallSites, to: Symbol, via: str
     remove_members(transaction, [method[:2]])
     substitution.drop_imports()
     drop_unused(transaction, method.path, [to.name])
+    keep_loads(before, transaction)
     make_loadable(before, transaction)
 
 

@@ -14,6 +14,7 @@ from empryo.genome.base.errors import BadInput
 from empryo.genome.edit.definitions.members import DATA_KINDS
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.move.import_cycles import make_loadable
+from empryo.genome.edit.move.kept_loads import keep_loads
 from empryo.genome.edit.refactor.class_members import (
     Hierarchy,
     copy_member,
@@ -64,6 +65,7 @@ def pull_up(
             copy_member(transaction, member[:2], base, rises=True)
         copies = [(path, f"{name}.{member.name}") for path, name in losing if (path, name) != base]
         remove_members(transaction, copies)
+    keep_loads(before, transaction)
     make_loadable(before, transaction)
 
 

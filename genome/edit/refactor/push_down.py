@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterable, Sequence
 from empryo.genome.base.errors import BadInput
 from empryo.genome.edit.definitions.members import DATA_KINDS
 from empryo.genome.edit.move.import_cycles import make_loadable
+from empryo.genome.edit.move.kept_loads import keep_loads
 from empryo.genome.edit.refactor.class_members import (
     Hierarchy,
     copy_member,
@@ -61,6 +62,7 @@ def push_down(
                     f"{path}:{site[2]}: this uses {member.name} on any {owner[1]}, which would no "
                     "longer have it. Change that first, or add its method to `also`.",
                 )
+    keep_loads(before, transaction)
     make_loadable(before, transaction)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tree_sitter import Node
 
@@ -140,17 +140,28 @@ class Substitution:
         self.write()
         self.add_imports()
         self.drop_imports()
-        try:
-            for member in (
-                transaction.genome.named(origin, symbol.qualified)[:1] if not keep else ()
-            ):
-                safe_delete(transaction, member)
-        except BadInput as error:
-            if error.code != "in_use":
-                raise
-            transaction.record(ChangeSet(notes=(f"The definition stays. {error.message}",)))
+        for member in transaction.genome.named(origin, symbol.qualified)[: not keep]:
+            if why := _delete_if_unused(transaction, member):
+                transaction.record(ChangeSet(notes=(f"The definition stays. {why}",)))
         keep_loads(before, transaction)
         make_loadable(before, transaction)
+
+
+def _delete_if_unused(transaction: Transaction, symbol: Symbol) -> str:
+    """Delete a definition, or return why something may still need it."""
+    trial = Transaction(transaction.genome, transaction.checkers, transaction.timeout)
+    try:
+        safe_delete(trial, symbol)
+    except BadInput as error:
+        if error.code != "in_use":
+            raise
+        return error.message
+    for use in trial.decisions.undecided(trial.snapshot):
+        return f"{use.place}: {use.reason}"
+    for path, data in trial.changes.overlays.items():
+        transaction.put(path, data)
+    transaction.record(replace(trial.changes, files={}))
+    return ""
 
 
 def _placeholder(name: str) -> bytes:
