@@ -32,7 +32,6 @@ from empryo.genome.analysis.variables import variables_of
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.source import decode, encode
 from empryo.genome.edit.checker import Checkers
-from empryo.genome.edit.refactor.call_sites import CallSites
 from empryo.genome.edit.refactor.extract_function import Extraction
 from empryo.genome.edit.refactor.extract_variable import extract_variable
 from empryo.genome.edit.refactor.inline_function import Callee
@@ -139,7 +138,7 @@ def _inline_symbol(cursor: Cursor) -> Iterator[Suggestion]:
         is_recursive = any(
             user == symbol.path and site[4] == symbol.address for user, site in sites
         )
-        if uses != {"call"} or is_recursive or Callee(_NoCallers(symbol, signature)).returns_early:
+        if uses != {"call"} or is_recursive or Callee(symbol, signature).returns_early:
             return
         what = "function"
     elif not symbol.parent and uses == {"value"} and _is_constant(code, start):
@@ -148,13 +147,6 @@ def _inline_symbol(cursor: Cursor) -> Iterator[Suggestion]:
         return
     op = {"op": f"inline_{what}", **address_of(genome, symbol)}
     yield Suggestion(f"Inline {what} {symbol.qualified}", "inline", [op])
-
-
-class _NoCallers(CallSites):
-    """A function without its callers, which would all have to be parsed."""
-
-    def __init__(self, symbol: Symbol, signature: Signature) -> None:
-        self.symbol, self.target, self.signatures, self.places = symbol, signature, [], set()
 
 
 def _is_constant(code: ParsedFile, name_start: int) -> bool:

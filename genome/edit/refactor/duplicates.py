@@ -9,7 +9,7 @@ from empryo.genome.edit.definitions.definition_editor import DefinitionEditor
 from empryo.genome.edit.imports.edit import open_imports
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.extract.facts import Symbol
-from empryo.genome.syntax.nodes import FUNCTIONS, docstring, enclosing, within
+from empryo.genome.syntax.nodes import FUNCTIONS, docstring, enclosing, start_of, within
 
 _NO_MEANING = ("export", "default", ",", ";", '"', "'", "string_end", "override_modifier")
 _OVERRIDE = (b"@override", b"@typing.override", b"@t.override")
@@ -49,13 +49,13 @@ def _tokens(resolver: ImportResolver, symbol: Symbol, keeps_parameters: bool) ->
             return "itself" if key == (symbol.path, symbol.qualified) else key
         if not within(scope.node, (symbol.start, symbol.end)):
             return symbol.path, scope.node.start_byte, name
-        is_keyword = file.table.named_arguments and leaf.start_byte < scope.body_start
-        is_keyword = is_keyword and (keeps_parameters or enclosing(scope.node, FUNCTIONS))
+        is_parameter = file.table.named_arguments and leaf.start_byte < scope.body_start
+        is_keyword = is_parameter and (keeps_parameters or enclosing(scope.node, FUNCTIONS))
         is_key = leaf.type.startswith("shorthand") or _is_printed_or_imported(leaf)
         return numbers.setdefault(use.variable, len(numbers)), name * bool(is_keyword or is_key)
 
     roots = {node for part in definition.parts for node in (*part.decorators, part.statement)}
-    pending: list[Node | None] = sorted(roots, key=lambda node: -node.start_byte)
+    pending: list[Node | None] = [*sorted(roots, key=start_of, reverse=True)]
     while pending:
         node = pending.pop()
         if node is None:

@@ -26,7 +26,7 @@ from empryo.genome.analysis.side_effects import (
     uses_this,
     why_not_later,
 )
-from empryo.genome.analysis.signatures import MARKERS, SPREADS, Parameter
+from empryo.genome.analysis.signatures import MARKERS, SPREADS, Parameter, Signature
 from empryo.genome.analysis.variables import Variable, variables_of
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.source import encode
@@ -46,6 +46,7 @@ from empryo.genome.edit.text.statement_list import (
 )
 from empryo.genome.edit.text.style import indent_at, starts_line, terminator
 from empryo.genome.edit.transaction import Transaction
+from empryo.genome.extract.facts import Symbol
 from empryo.genome.syntax.nodes import (
     BINDS_THIS,
     BLOCKS,
@@ -67,16 +68,15 @@ _NO_PROMISE = ("await_expression", "object", "array", "string", "template_string
 class Callee:
     """Analyses the function to inline, and refuses if no call of it can be inlined."""
 
-    def __init__(self, sites: CallSites) -> None:
-        self.signature = signature = sites.target
+    def __init__(self, symbol: Symbol, signature: Signature) -> None:
+        self.signature = signature
         self.file = file = signature.file
         function, body = signature.function, signature.body
-        if body is None or is_constructor(sites.symbol):
+        if body is None or is_constructor(symbol):
             raise file.refusal(function, "this has no body that could replace a call.")
         file.require_readable(function)
         self.body, self.is_async = body, has_token(function, "async")
         self.flow = Flow(file, body)
-        self._require_alone(sites)
         self._require_plain()
         is_block = body.type in BLOCKS
         self.statements = [n for n in parts(body) if n != docstring(body)] if is_block else []
@@ -104,7 +104,8 @@ class Callee:
         is_settled = not self.result or self.result.type in _NO_PROMISE
         return self.is_async and adapter_of(self.file).flattens_promises and not is_settled
 
-    def _require_alone(self, sites: CallSites) -> None:
+    def require_alone(self, sites: CallSites) -> None:
+        """Refuse a function that is overridden, or that calls itself."""
         file, function = self.file, self.signature.function
         for override in sites.signatures:
             is_overload = override.function.parent == function.parent or b"overload" in b"".join(
@@ -260,7 +261,8 @@ def _is_same_each_time(file: ParsedFile, default: Node) -> bool:
 
 def inline_function(transaction: Transaction, sites: CallSites, *, keep: bool) -> None:
     sites.include_undecided(transaction.decisions)
-    callee = Callee(sites)
+    callee = Callee(sites.symbol, sites.target)
+    callee.require_alone(sites)
     for place in sites.replacements:
         why = f"This replaces {sites.symbol.name}, which would no longer affect the inlined calls."
         transaction.decisions.confirm(place.path, place.line, why)

@@ -60,10 +60,10 @@ def inline_symbol(transaction: Transaction, symbol: Symbol, *, keep: bool) -> No
     if not write or write.variable.is_local:
         raise BadInput("not_applicable", f"{symbol.target} is not a top-level variable. Name one.")
     value, sites = _value(file, write), sorted(genome.sites(symbol.path, symbol.qualified))
-    for path, site in (pair for pair in sites if pair[1][3] in BY_NAME):
+    for path, named in (pair for pair in sites if pair[1][3] in BY_NAME):
         user = transaction.parse(path) if language_of(path) else None
-        if user and Patch.around(user, user.node_at(*site[:2])):
-            raise file.refusal(write.node, f"{path}:{site[2]} replaces {symbol.name} by its name.")
+        if user and Patch.around(user, user.node_at(*named[:2])):
+            raise file.refusal(write.node, f"{path}:{named[2]} replaces {symbol.name} by its name.")
     if not is_stable(file, write.variable):
         raise file.refusal(write.node, f"{symbol.name} is assigned more than once.")
     names = free_names(file, value)

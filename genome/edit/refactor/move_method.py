@@ -248,8 +248,8 @@ class _InstanceMove:
             editor.put(*node.byte_range, name)
         old = [*filter(None, [signature.receiver]), *signature.parameters]
         is_typed = self._file.table.needs_types or any(parameter.type for parameter in old)
-        is_typed = is_typed or signature.function.child_by_field_name("return_type")
-        declared = name + (b": " + encode(self._sites.symbol.parent)) * bool(is_typed)
+        is_typed |= bool(signature.function.child_by_field_name("return_type"))
+        declared = name + (b": " + encode(self._sites.symbol.parent)) * is_typed
         items: list[ListEntry] = [(at, editor.read(*p.span)) for at, p in enumerate(old)]
         new: list[ListEntry] = [(None, declared)] * bool(self._old_reads)
         if self._parameter:
@@ -268,7 +268,9 @@ class _InstanceMove:
         items: list[ListEntry] = [(a.position, editor.read(*a.span)) for a in call.arguments]
         old = editor.read(*receiver.byte_range)
         if self._parameter:
-            (given,) = bind(call, self._signature.parameters).given.get(self._parameter) or [None]
+            given = next(
+                iter(bind(call, self._signature.parameters).given.get(self._parameter, ())), None
+            )
             if given is None:
                 raise file.refusal(call.node, "a spread hides which arguments this call passes.")
             earlier = [node for a in call.arguments[: given.position] for node in a.value]

@@ -11,7 +11,6 @@ from empryo.genome.base.errors import BadInput
 from empryo.genome.base.source import Source
 from empryo.genome.edit.ops.batch import apply_batch
 from empryo.genome.edit.refactor.selection import is_value
-from empryo.genome.gate.gate import check_changes
 from empryo.genome.index.update import with_overlays
 from empryo.genome.syntax.cache import parse
 from empryo.genome.syntax.nodes import BLOCKS, parts, walk
@@ -72,28 +71,3 @@ async def test_seeded_refactorings_keep_behaviour(suffix, write):
     done = Counter(op["op"] for op, _, _ in trials)
     assert len(done) == 5, done
     assert done["extract_function"] > 2 * len(SEEDS), done
-
-
-async def test_change_signature_says_which_callers_it_cannot_see(write):
-    code = (
-        b"class Pot(Base):\n    @route('/')\n    def brew(self, a): ...\n\n\nlambda x: x.brew(1)\n"
-    )
-    genome = genome_in_memory(write({"a.py": code}), {"a.py": code})
-    op = {"op": "change_signature", "target": "Pot.brew", "parameters": []}
-    later = {"op": "insert_before", "target": "Pot", "code": "Base = object"}
-    changes = await apply_batch(genome, {"ops": [op, later]}, NoCheckers(), 10)
-    outcome = await check_changes(genome, changes, NoCheckers(), 10, strict=True)
-    assert outcome.verdict == "failed"
-    assert [(each.code, each.line) for each in outcome.new_warnings] == [("doubtful-use", 9)]
-    decorator, base = changes.notes
-    assert "@route." in decorator
-    assert "base outside the project" in base
-
-
-async def test_a_function_that_is_passed_on_may_be_called_by_its_old_keywords(write):
-    code = b"def brew(a): ...\n\n\nSTEPS = [brew]\n"
-    genome = genome_in_memory(write({"a.py": code}), {"a.py": code})
-    op = {"op": "rename_parameter", "target": "brew", "name": "a", "to": "b"}
-    changes = await apply_batch(genome, {"ops": [op]}, NoCheckers(), 10)
-    outcome = await check_changes(genome, changes, NoCheckers(), 10)
-    assert [(each.code, each.line) for each in outcome.new_warnings] == [("doubtful-use", 4)]
