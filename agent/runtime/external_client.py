@@ -158,6 +158,8 @@ class ExternalCall(Draft):
         before = await self.genome()
         ops = await asyncio.to_thread(stale_symbols.guarded, before, batch.ops)
         changes = await batch.model_copy(update={"ops": ops}).staged(self)
+        if changes.undecided:
+            return Outcome.of_undecided(changes)
         if not changes:
             return None
         self.permit(await self.needs(changes, self.policy))

@@ -55,6 +55,11 @@ _REPLACEMENT = "\N{REPLACEMENT CHARACTER}"
 _MAX_EXPLAINED = 8
 _KNOWN_ARGUMENTS = ("op", "expect", "target")
 _MAX_ERRORS = 20
+_MAX_UNDECIDED = 80
+_HOW_TO_DECIDE = (
+    'Nothing was changed. Send the batch again, and give that operation `uses`: "all", "none", or '
+    'the list of "path:line" to include.'
+)
 
 
 class Batch(Arguments):
@@ -116,6 +121,8 @@ class Edit(Batch, Tool):
         changes = await self.staged(context)
         if await context.sync_with_editor(changes.files):
             changes = await self.staged(context)
+        if changes.undecided:
+            return describe_undecided(changes)
         if not changes:
             return "The batch changes nothing."
         await context.permit_changes(changes)
@@ -235,6 +242,19 @@ async def describe(outcome: Outcome, draft: Draft) -> str:
     """Return the verdict on a batch, and what the model should do next."""
     lines = await findings(outcome, draft)
     return "\n".join([*lines, _next_step(outcome, kept=bool(draft.refused))])
+
+
+def describe_undecided(changes: ChangeSet) -> str:
+    """Return the places that the model must decide on. Such a batch never enters the draft."""
+    places = changes.undecided
+    lines, heading = [Outcome.of_undecided(changes).headline()], ""
+    for place in places[:_MAX_UNDECIDED]:
+        if heading != (reason := f"ops[{place.operation}]: {place.reason}"):
+            lines.append(heading := reason)
+        lines.append(f" {place.place}: {place.text}")
+    if rest := places[_MAX_UNDECIDED:]:
+        lines.append(f"[{len(rest)} more in {listed(sorted({place.path for place in rest}), 10)}]")
+    return "\n".join([*lines, _HOW_TO_DECIDE])
 
 
 async def describe_review(review: Review, draft: Draft, against: str = "HEAD") -> str:

@@ -1,7 +1,7 @@
 """Put the places that a refactoring cannot settle to the user, and apply the answer."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal
+from collections.abc import Iterable
+from typing import Any, Literal
 
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.plurals import listed
@@ -59,16 +59,13 @@ def _line(snapshot: Snapshot, place: str) -> list[bytes]:
     return snapshot.source(path).data.splitlines()[int(number) - 1 : int(number)]
 
 
-def settled(
-    operations: Sequence[Mapping[str, object]],
-    undecided: Iterable[Undecided],
-    included: Iterable[Undecided],
-) -> list[Mapping[str, object]]:
-    """Return `operations` with the `uses` that include just these of the undecided places."""
+def settled(batch: Any, undecided: Iterable[Undecided], included: Iterable[Undecided]) -> object:
+    """Return a batch that was staged, with the `uses` that include just these of its places."""
     answers: dict[int, list[str]] = {place.operation: [] for place in undecided}
     for place in included:
         answers[place.operation].append(place.place)
-    return [
+    operations = [
         {**operation, "uses": answers[index]} if index in answers else operation
-        for index, operation in enumerate(operations)
+        for index, operation in enumerate(batch["ops"])
     ]
+    return {"ops": operations}

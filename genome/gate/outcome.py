@@ -12,8 +12,8 @@ Verdict = Literal["passed", "failed", "unchecked", "inconclusive"]
 
 UNDECIDED_USE = "undecided-use"
 _HOW_TO_DECIDE = (
-    'Nothing was changed. Repeat the operation with `uses`: "all", "none", or the list of '
-    '"path:line" places that are uses.'
+    'To go on, repeat it with `uses` (`--uses` in a command): "all", "none", or the list of '
+    '"path:line" places to include.'
 )
 
 UNRESOLVED_IMPORTS = "unresolved imports"

@@ -53,7 +53,8 @@ class RefusalWarnings(Listener):
         errors = await asyncio.to_thread(locate_refused_errors, outcome, now.read)
         errors = [error for error in errors if error.place.source.path not in self._changed]
         # They are warnings, since the current code has none of these errors.
-        self._shown = to_diagnostics(workspace, errors, DiagnosticSeverity.Warning, _PREFIX)
+        prefix = "" if outcome.changes.undecided else _PREFIX
+        self._shown = to_diagnostics(workspace, errors, DiagnosticSeverity.Warning, prefix)
         self._publisher.publish(self, self._shown)
         await asyncio.sleep(_LIFETIME_SECONDS)
         self._task = None

@@ -1,6 +1,7 @@
 """Applies a proposal if its verdict still holds, and tells the user the result."""
 
 from dataclasses import replace
+from functools import partial
 
 from lsprotocol import types
 
@@ -12,6 +13,7 @@ from empryo.lsp_server.edits.deletions import pending_note
 from empryo.lsp_server.edits.proposal import Proposal
 from empryo.lsp_server.edits.rebase import ContentModified, EditorsPart, rebase_proposal
 from empryo.lsp_server.edits.send import send
+from empryo.lsp_server.edits.undecided import start_review
 from empryo.lsp_server.session.client import Editor
 from empryo.lsp_server.session.workspace import AppliedEdit, Workspace
 
@@ -55,6 +57,7 @@ async def edit_for_response(
     outcome, plan = await rebase_proposal(workspace, proposal, editors_part)
     workspace.publish_verdict(outcome)
     if plan is None:
+        start_review(workspace, proposal, partial(apply_proposal, workspace))
         raise BadInput("refused", _refusal(outcome), outcome=outcome.to_json())
     edit = plan.begin()
     plan.finish()
@@ -76,6 +79,8 @@ def predicate(outcome: Outcome) -> str:
 
 def _refusal(outcome: Outcome) -> str:
     """Word a refusal with its headline and first reason on one line, as Helix shows only that."""
+    if places := outcome.changes.undecided:
+        return f"Nothing was changed yet: {counted(len(places), 'place')} to decide on."
     if outcome.verdict == "failed":
         outcome = replace(outcome, notes=())  # What went unchecked is beside the point here.
     lines = [*outcome.details(limit=8, coverage=False), "Nothing was changed."]

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 
 from lsprotocol import types
@@ -16,6 +17,7 @@ from empryo.genome.base.source import decode
 from empryo.lsp_server.edits.apply import apply_proposal, predicate
 from empryo.lsp_server.edits.proposal import Proposal
 from empryo.lsp_server.edits.rebase import ContentModified
+from empryo.lsp_server.edits.undecided import start_review
 from empryo.lsp_server.session.client import Editor
 from empryo.lsp_server.session.convert import sendable_json
 from empryo.lsp_server.session.prompts import choose
@@ -51,6 +53,12 @@ class Previews:
     ) -> dict[str, object]:
         """Apply an edit, or preview it first. The caller holds `workspace.edit_lock`."""
         outcome = proposal.outcome
+        if outcome.changes.undecided:
+            workspace.publish_verdict(outcome)
+            start_review(
+                workspace, proposal, partial(self.apply_or_show, workspace, preview=preview)
+            )
+            return outcome.to_json()
         preview = workspace.editor.options.preview if preview is None else preview
         if not (preview and outcome.accepted and outcome.changes):
             # If the user keeps typing, the edit becomes a preview: it may have cost money.

@@ -1,12 +1,13 @@
 """Turns a batch of operations into a proposal: a change set with the gate's verdict on it."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from empryo.genome.base.errors import BadOperation
-from empryo.genome.edit.changeset import ChangeSet
+from empryo.genome.edit.changeset import ChangeSet, Undecided
+from empryo.genome.edit.undecided import settled
 from empryo.genome.files.snapshot import Snapshot
 from empryo.genome.gate.outcome import Outcome
 from empryo.genome.index.genome import Genome
@@ -23,14 +24,28 @@ class Proposal:
     checked_on: Snapshot | None
     """With `None`, the edit is always checked again before it is sent."""
     strict: bool = False
+    settle: Callable[[Sequence[Undecided]], Awaitable["Proposal"]] | None = None
+    """Makes the edit again, with just the given ones of its undecided places."""
 
 
 async def propose(
     workspace: Workspace, genome: Genome, ops: Sequence[object], title: str, strict: bool = False
 ) -> Proposal:
+    return await _propose(workspace, genome, {"ops": list(ops)}, title, strict)
+
+
+async def _propose(
+    workspace: Workspace, genome: Genome, batch: object, title: str, strict: bool
+) -> Proposal:
     editing = await workspace.editing()
-    changes = await editing.stage(genome, {"ops": list(ops)})
-    return Proposal(title, await check(workspace, genome, changes, strict), genome.snapshot, strict)
+    changes = await editing.stage(genome, batch)
+
+    async def settle(included: Sequence[Undecided]) -> Proposal:
+        answered = settled(batch, changes.undecided, included)
+        return await _propose(workspace, genome, answered, title, strict)
+
+    outcome = await check(workspace, genome, changes, strict)
+    return Proposal(title, outcome, genome.snapshot, strict, settle if changes.undecided else None)
 
 
 async def check(workspace: Workspace, genome: Genome, changes: ChangeSet, strict: bool) -> Outcome:

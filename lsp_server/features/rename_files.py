@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from lsprotocol import types
@@ -59,6 +60,9 @@ async def _import_edit(workspace: Workspace, moves: dict[str, str]) -> types.Wor
         if error.code in _UNSUPPORTED_CODES and not _has_supported_files(genome, moves):
             return None
         raise
+    # The editor renames whatever the answer, so the imports must not wait for a decision.
+    left = (f"{use.place} was left as it is. {use.reason}" for use in changes.undecided)
+    changes = replace(changes, undecided=(), notes=(*changes.notes, *left))
     editors_part = partial(_before_renaming, moves)
     if not editors_part(changes):
         return None

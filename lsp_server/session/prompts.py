@@ -26,10 +26,16 @@ async def choose(
     editor: Editor, kind: types.MessageType, text: str, yes: str, no: str
 ) -> bool | None:
     """Show two buttons, and return `None` if they are dismissed. Raises `JsonRpcException`."""
-    buttons = [types.MessageActionItem(yes), types.MessageActionItem(no)]
+    chosen = await pick(editor, kind, text, yes, no)
+    return chosen == yes if chosen else None
+
+
+async def pick(editor: Editor, kind: types.MessageType, text: str, *titles: str) -> str | None:
+    """Show buttons, and return the title of the one that is pressed. Raises `JsonRpcException`."""
+    buttons = [types.MessageActionItem(title) for title in titles]
     params = types.ShowMessageRequestParams(kind, sendable(text), buttons)
     chosen = await editor.request(types.WINDOW_SHOW_MESSAGE_REQUEST, params)
-    return chosen.title == yes if chosen else None
+    return str(chosen.title) if chosen else None
 
 
 async def ask_for_trust(editor: Editor, question: str) -> bool | None:
@@ -48,10 +54,16 @@ async def ask_for_text(editor: Editor, title: str, value: str = "") -> str | Non
             params = {"title": title, **({"value": value} if value else {})}
             answer = await editor.request("empryo/prompt", sendable_json(params))
             return answer.strip() or None if isinstance(answer, str) else None
-    hint = f"<!-- Empryo: {title}\nType above and save. To cancel, close this without saving. -->"
-    file = editor.scratch_file("empryo-question.md", f"{value}\n\n{hint}\n")
+    hint = f"{title}\nType above and save."
+    return await edit_in_scratch_file(editor, "empryo-question.md", value, hint)
+
+
+async def edit_in_scratch_file(editor: Editor, name: str, text: str, hint: str) -> str | None:
+    """Return `text` as the user saves it, or `None` if they close it. `hint` has a title line."""
+    comment = f"<!-- Empryo: {hint} To cancel, close this without saving. -->"
+    file = editor.scratch_file(name, f"{text}\n\n{comment}\n")
     if not editor.show_document(file):
-        editor.info(f"Open {file}, type there and save. {title}")
+        editor.info(f"Open {file}, type there and save. {hint.splitlines()[0]}")
     closed = editor.close_events[real_path := file.resolve()] = asyncio.Event()
     try:
         async with asyncio.timeout(_TIMEOUT_SECONDS):

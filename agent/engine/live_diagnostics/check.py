@@ -86,7 +86,8 @@ def locate_refused_errors(outcome: Outcome, read: Callable[[str], bytes | None])
 
     An error in a file that the edit would create goes to the first line that the edit would change.
     """
-    changes, breaks = outcome.changes, []
+    # Undecided places are counted in the text before the edit, and no change is their cause.
+    changes, breaks = ChangeSet() if outcome.changes.undecided else outcome.changes, []
     causes = [
         _first_difference(path, ChangeSet({path: replace(change, before=change.after, after=now)}))
         for path, change in changes.files.items()

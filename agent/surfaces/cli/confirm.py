@@ -1,4 +1,4 @@
-"""Asks a yes-or-no question in the terminal, if a person is there to answer it."""
+"""Asks questions in the terminal, if a person is there to answer them."""
 
 import asyncio
 import os
@@ -34,15 +34,20 @@ async def _ask(question: str) -> bool | None:
     echo((heading, "bold"), file=sys.stderr)
     for detail in details.splitlines():
         echo("  ", detail, file=sys.stderr)
-    print("Answer y or n, or press Enter to decide later: ", end="", file=sys.stderr, flush=True)
+    return _ANSWERS.get(await read_answer("Answer y or n, or press Enter to decide later: "))
+
+
+async def read_answer(prompt: str) -> str:
+    """Return the next line that the user types, in lower case, or nothing if there is none."""
+    print(prompt, end="", file=sys.stderr, flush=True)
     # A daemon thread, so that Ctrl-C need not wait for the line.
     line: Future[str] = Future()
     line.set_running_or_notify_cancel()
     threading.Thread(target=lambda: line.set_result(_read_line()), daemon=True).start()
     with suppress(TimeoutError):
         async with asyncio.timeout(_CI_TIMEOUT_SECONDS if os.environ.get("CI") else None):
-            return _ANSWERS.get((await asyncio.wrap_future(line)).strip().lower())
-    return None
+            return (await asyncio.wrap_future(line)).strip().lower()
+    return ""
 
 
 def _read_line() -> str:

@@ -15,6 +15,7 @@ from empryo.genome.base.plurals import counted
 
 if TYPE_CHECKING:
     from empryo.genome.edit.operation import Operation
+    from empryo.genome.gate.outcome import Outcome
 
 
 MAX_BATCH_BYTES = 50_000_000
@@ -28,11 +29,26 @@ def edit(invocation: Invocation, file: str, dry_run: bool, strict: bool, force: 
 def apply_batch(
     invocation: Invocation, batch: object, *, dry_run: bool, strict: bool, force: bool
 ) -> int:
+    from empryo.agent.surfaces.cli.checklist import choose_uses
+    from empryo.agent.surfaces.cli.confirm import terminal_prompt
+    from empryo.genome.edit.undecided import settled
+
     engine = invocation.engine()
-    invocation.genome(engine)
-    outcome = run_and_close(
-        engine, lambda: engine.editing.apply(batch, dry_run=dry_run, strict=strict, force=force)
-    )
+    genome = invocation.genome(engine)
+
+    async def apply() -> "Outcome":
+        editing = engine.editing
+        outcome = await editing.apply(batch, dry_run=dry_run, strict=strict, force=force)
+        places = outcome.changes.undecided
+        if outcome.accepted or not (places and terminal_prompt()):
+            return outcome
+        if (included := await choose_uses(places)) is None:
+            return outcome
+        # The answer's line numbers are those of this genome, whatever was saved meanwhile.
+        changes = await editing.stage(genome, settled(batch, places, included))
+        return await editing.apply(changes, dry_run=dry_run, strict=strict)
+
+    outcome = run_and_close(engine, apply)
     if invocation.json:
         print_json(outcome.to_json())
     else:

@@ -33,6 +33,13 @@ EXAMPLES = {
         "empryo edit batch.json --dry-run",
         """echo '{"ops": [{"op": "rename", "target": "total", "name": "sum"}]}' | empryo edit -""",
     ),
+    "rename": (
+        "empryo rename Cart.total subtotal",
+        "empryo rename src/cart.py:42:9 net  # whatever is named there",
+        "empryo rename Cart.total subtotal --uses src/report.py:7 --text",
+    ),
+    "move": ("empryo move Cart src/basket.py", "empryo move src/cart.py src/shop/"),
+    "delete": ("empryo delete Cart.total --dry-run",),
     "undo": ("empryo undo  # again for the batch before",),
     "ops": ("empryo ops", "empryo ops add_parameter"),
     "check": ("empryo check --staged", "empryo check --against origin/main --format github"),
@@ -156,6 +163,14 @@ def _add_gate_flags(add: _AddArgument) -> None:
     add("--force", action="store_true", help="apply it whatever the verdict")
 
 
+def _add_refactoring_flags(add: _AddArgument, *, text: bool = True) -> None:
+    meaning = "which undecided places to include: all, none, or one PATH:LINE for each --uses"
+    add("--uses", action="append", default=[], metavar="WHICH", help=meaning)
+    if text:
+        add("--text", action="store_true", help="change comments and prose too")
+    _add_gate_flags(add)
+
+
 def _add_conversation_id(add: _AddArgument) -> None:
     meaning = "a conversation's id, or the start of one (default: the last one)"
     add("name", nargs="?", default="last", metavar="ID", help=meaning)
@@ -210,6 +225,20 @@ def _declare_edits(command: _AddCommand) -> None:
     add = command("edit", "edit", "Apply a batch of operations, all or none, through the gate.")
     add("file", help='JSON such as {"ops": [{"op": "remove", "target": "total"}]}; - reads stdin')
     _add_gate_flags(add)
+
+    add = command("rename", "refactor", "Rename a symbol and its uses, through the gate.")
+    add("target", help=f"{_TARGET}; or src/cart.py:42:9 for whatever is named there")
+    add("name", metavar="NAME", help="the new name")
+    _add_refactoring_flags(add)
+
+    add = command("move", "refactor", "Move a definition, a file or a folder. Its users follow.")
+    add("target", help=f"a file, a folder, {_TARGET}")
+    add("path", help="the file for a definition; for a file, its new path or a folder")
+    _add_refactoring_flags(add)
+
+    add = command("delete", "refactor", "Delete a definition, unless something uses it.")
+    add("target", help=_TARGET)
+    _add_refactoring_flags(add, text=False)
 
     command("undo", "edit", "Revert the last batch, unless that would lose later changes.")
 

@@ -27,7 +27,14 @@ from empryo.agent.runtime.external_client import ExternalCall, ExternalClient
 from empryo.agent.surfaces.stdio import StdioStream, run_uninterrupted
 from empryo.agent.surfaces.terminal import warn
 from empryo.agent.tools import reading
-from empryo.agent.tools.editing import Batch, Ops, describe, describe_review, findings
+from empryo.agent.tools.editing import (
+    Batch,
+    Ops,
+    describe,
+    describe_review,
+    describe_undecided,
+    findings,
+)
 from empryo.agent.tools.tool import Arguments, ReadTool
 from empryo.genome.base.errors import EmpryoError
 from empryo.genome.files.project import Project
@@ -99,6 +106,8 @@ class Edit(Batch, Served):
             outcome = await call.apply_batch(self, dry_run=self.dry_run, strict=self.strict)
         if outcome is None:
             return "The batch changes nothing."
+        if outcome.changes.undecided:
+            raise Refused(outcome.verdict, describe_undecided(outcome.changes))
         if outcome.applied:
             return await describe(outcome, call)
         call.refused = outcome.changes  # Errors are quoted from the text that was judged.
