@@ -131,7 +131,8 @@ class Impact(ReadTool):
         groups = {
             "direct users (`refs` lists all)": impact.direct,
             "files": impact.files,
-            "tests": impact.tests,
+            "used from outside the code": impact.outside,
+            "tests, nearest first": [str(test.case) for test in impact.test_cases],
             "changes with": [partner.path for partner in impact.cochange],
         }
         lines = [f"{title}: {listed(names, 15)}" for title, names in groups.items() if names]

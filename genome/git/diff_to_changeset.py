@@ -12,6 +12,7 @@ from empryo.genome.extract.facts import Key, Symbol
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import is_test, suffix_of
 from empryo.genome.query.impact import Impact, Label, impact, impact_of_file
+from empryo.genome.query.reaching_tests import reaching_tests
 
 _MIN_SIMILARITY = 0.5
 _MAX_PAIRS = 40_000
@@ -59,11 +60,14 @@ def blast_radius(
     symbols: list[Touched] = []
     impacts: list[Impact] = []
     reached: set[Key] = set()
+    origins: dict[Genome, set[Key]] = {after: set(), before: set()}
 
     def touch(genome: Genome, symbol: Symbol, how: Literal["added", "changed", "removed"]) -> None:
         # The users of a symbol that is reached already are known: only its label is needed.
         is_known = label_only or (genome is after and (symbol.path, symbol.qualified) in reached)
-        impacts.append(impact(genome, symbol, enough_files=0 if is_known else None))
+        enough = 0 if is_known else None
+        impacts.append(impact(genome, symbol, enough_files=enough, with_tests=False))
+        origins[genome].add((symbol.path, symbol.qualified))
         reached.update(impacts[-1].reached_from if genome is after and not is_known else ())
         symbols.append(Touched(symbol, how, impacts[-1].label))
 
@@ -77,9 +81,13 @@ def blast_radius(
                 touch(before, symbol, "removed")
         if len(symbols) == count and after.facts(path):
             # What changed is outside every symbol, as an import is, and may matter to any of them.
-            impacts.append(impact_of_file(after, path, enough_files=0 if label_only else None))
+            enough = 0 if label_only else None
+            impacts.append(impact_of_file(after, path, enough_files=enough, with_tests=False))
+            origins[after].update((path, symbol.qualified) for symbol in after.symbols(path))
     remaining = after.snapshot.paths
-    tests = set(filter(is_test, changes.files)).union(*(radius.tests for radius in impacts))
+    tests = set(filter(is_test, changes.files))
+    for genome, keys in () if label_only else origins.items():
+        tests.update(test.case.path for test in reaching_tests(genome, keys)[0])
     return BlastRadius(
         max((radius.label for radius in impacts), key=get_args(Label).index, default="none"),
         symbols,

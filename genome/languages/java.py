@@ -69,6 +69,8 @@ FAMILY = Family(
     wrappers=frozenset({"field_declaration", "constant_declaration"}),
     decorators=frozenset({"annotation", "marker_annotation"}),
     tests=jvm_tests("java"),
+    test_function=re.compile(rb"@(Parameterized|Repeated)?Test\b"),
+    test_id="{owner}#{member}",
     names_files=True,
     frames={
         **framed("program"),

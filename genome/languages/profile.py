@@ -121,6 +121,14 @@ class Family:
     tests: re.Pattern[str] = NOTHING
     inline_tests: re.Pattern[str] = NOTHING
     """The qualified names of tests that are in an ordinary source file."""
+    test_function: re.Pattern[bytes] = re.compile(rb"(?!)")
+    """A test's definition, from its first decorator to the end of its name."""
+    test_class: re.Pattern[str] = re.compile("")
+    """The names of the classes in which runners look for tests."""
+    test_blocks: bool = False
+    """Its tests are calls, such as `test("adds", ...)`."""
+    test_id: str = "{path}"
+    """What selects one test for the usual runner. `ProjectTests.id_of` fills it in."""
     fixture_file: str | None = None
     """The file in which a folder's tests find their fixtures."""
 

@@ -94,6 +94,9 @@ FAMILY = Family(
         rb"^#!|coding[:=]|^#\s*(mypy|ruff|flake8|pyright|ty|type|fmt):|(?i:copyright|licen[cs]e)"
     ),
     tests=re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests)\.py$"),
+    test_function=re.compile(rb"^(?!.*\bfixture\b.*\bdef ).*\bdef\s+test\w*\Z", re.DOTALL),
+    test_class=re.compile("Test"),
+    test_id="{path}::{scoped}",
     fixture_file="conftest.py",
     settings=re.compile(
         r"(^|/)(pyproject\.toml|ty\.toml|pyrightconfig\.json|setup\.cfg|\.python-version"

@@ -107,6 +107,8 @@ FAMILY = Family(
         rb"|eslint-disable(?!-)|#(end)?region|(?i:copyright|licen[cs]e)"
     ),
     tests=re.compile(r"[._](test|spec)\.[cm]?[jt]sx?$|(^|/)__tests__/|(^|/)test/[^/]*$"),
+    test_blocks=True,
+    test_id="{path}:{line}",
     embedded_in=lambda path, read: (
         path.endswith((".mdx", ".html")) or is_script(path, read, rb"node|tsx|bun\b|deno")
     ),

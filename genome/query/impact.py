@@ -1,20 +1,17 @@
-"""Find and draw the blast radius of a symbol or a file: all that a change to it can affect.
-
-What may run a symbol without a reference to it is guessed, and used only to choose tests.
-"""
+"""Find and draw the blast radius of a symbol or a file: all that a change to it can affect."""
 
 import json
-import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from empryo.genome.base.graph import reachable
-from empryo.genome.extract.facts import CALLABLE_KINDS, TYPE_KINDS, Key, Site, Symbol
+from empryo.genome.extract.facts import Key, Site, Symbol
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of, is_test
+from empryo.genome.query.by_name import outside_uses
 from empryo.genome.query.cochange import Partner, history
+from empryo.genome.query.reaching_tests import ReachingTest, reaching_tests
 from empryo.genome.query.targets import as_file, locate_entity, source_file
 
 Label = Literal["none", "low", "medium", "high"]
@@ -24,11 +21,7 @@ HIGH_SCORE = 10
 _WEIGHT_BY_DISTANCE = (1, 0.5, 0.25)
 _TEST_WEIGHT = 0.25
 _PARTNERS = 10
-# In a large project, a few guesses in a row lead to every test, and take seconds to get there.
-_LIKELY_TESTS = 40
-_GUESSED_SYMBOLS = 3000
-_FEW_USERS = 100
-"""Among more files than this, a shared name is mostly a coincidence."""
+_NEAREST_TESTS = 20
 
 
 @dataclass(frozen=True)
@@ -41,14 +34,25 @@ class Impact:
     """The targets of the symbols that use it, and the files that use it outside any symbol."""
     files: list[str]
     """The files that it affects, nearest first."""
-    tests: list[str]
-    likely_tests: list[str]
-    """The last part of `tests`, which only guesses lead to. No other field depends on guesses."""
+    test_cases: list[ReachingTest]
+    """The tests that can run it, nearest first. No other field depends on guesses."""
+    outside: list[str]
+    """The reasons why something outside the code uses it, as a server calls a route."""
     cochange: list[Partner]
     reached_from: Mapping[Key, Key | None]
     """Each reached symbol's predecessor on a shortest path, or `None` for a direct user."""
     complete: bool
     """`False` if the search stopped early. The label is then right, but the lists are partial."""
+
+    @property
+    def tests(self) -> list[str]:
+        return list(dict.fromkeys(test.case.path for test in self.test_cases))
+
+    @property
+    def likely_tests(self) -> list[str]:
+        """The last part of `tests`, which only guesses lead to."""
+        sure = {test.case.path for test in self.test_cases if not test.is_likely}
+        return [path for path in self.tests if path not in sure]
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -58,22 +62,33 @@ class Impact:
             "files": self.files,
             "tests": self.tests,
             "likely_tests": self.likely_tests,
+            "test_cases": list(dict.fromkeys(test.id for test in self.test_cases)),
+            "test_paths": [test.to_json() for test in self.test_cases[:_NEAREST_TESTS]],
+            "outside": self.outside,
             "cochange": [partner._asdict() for partner in self.cochange],
         }
 
 
-def impact(genome: Genome, symbol: Symbol, *, enough_files: int | None = None) -> Impact:
+def impact(
+    genome: Genome, symbol: Symbol, *, enough_files: int | None = None, with_tests: bool = True
+) -> Impact:
     """Return the blast radius of `symbol`.
 
     With `enough_files`, the search stops once the label is certain and that many files are known,
-    and no tests are guessed.
+    and only the nearest tests are found, with no guesses.
     """
-    return _impact(genome, symbol.path, [symbol.qualified], enough_files)
+    radius = _impact(genome, symbol.path, [symbol.qualified], enough_files, with_tests)
+    uses = outside_uses(genome, symbol)
+    if not (outside := [use.why for use in uses if use.role != "test"]):
+        return radius
+    return replace(radius, outside=outside, label="low" if radius.label == "none" else radius.label)
 
 
-def impact_of_file(genome: Genome, path: str, *, enough_files: int | None = None) -> Impact:
+def impact_of_file(
+    genome: Genome, path: str, *, enough_files: int | None = None, with_tests: bool = True
+) -> Impact:
     names = [symbol.qualified for symbol in genome.symbols(path)]
-    return _impact(genome, path, names, enough_files)
+    return _impact(genome, path, names, enough_files, with_tests)
 
 
 def impact_of_target(genome: Genome, target: str) -> tuple[dict[str, object], Impact]:
@@ -89,7 +104,9 @@ def impact_of_target(genome: Genome, target: str) -> tuple[dict[str, object], Im
     return file, impact_of_file(genome, path)
 
 
-def _impact(genome: Genome, path: str, names: list[str], enough_files: int | None) -> Impact:
+def _impact(
+    genome: Genome, path: str, names: list[str], enough_files: int | None, with_tests: bool
+) -> Impact:
     origins = {(path, name) for name in names}
     direct = {
         f"{user}::{owner}" if owner else user: is_test(user)
@@ -112,24 +129,19 @@ def _impact(genome: Genome, path: str, names: list[str], enough_files: int | Non
     label: Label = "high" if score >= HIGH_SCORE else "medium" if score >= MEDIUM_SCORE else "low"
     known = history(genome).partners(path)
     partners = [partner for partner in known if partner.path in genome.snapshot.disk]
-    tests = _tests_among(files, search.reached_from)
-    likely = search.likely_tests(tests) if enough_files is None else []
+    enough = None if enough_files is None else _NEAREST_TESTS
+    tests, has_all = reaching_tests(genome, origins, enough=enough) if with_tests else ([], True)
     return Impact(
         label=label if files else "none",
         score=round(score, 2),
         direct=sorted(direct, key=direct.__getitem__),
         files=list(files),
-        tests=tests + likely,
-        likely_tests=likely,
+        test_cases=tests,
+        outside=[],
         cochange=partners[:_PARTNERS],
         reached_from=search.reached_from,
-        complete=not search.frontier,
+        complete=not search.frontier and (has_all or enough is None),
     )
-
-
-def _tests_among(files: Iterable[str], reached: Iterable[Key]) -> list[str]:
-    inline = {file for file, name in reached if family_of(file).inline_tests.search(name)}
-    return [file for file in files if is_test(file) or file in inline]
 
 
 class _Search:
@@ -153,20 +165,6 @@ class _Search:
                     files.add(user[0])
         return files
 
-    def likely_tests(self, known: list[str]) -> list[str]:
-        """Continue through guesses, nearest first, until they lead to too many tests to help."""
-        guesses, seen = Guesses(self._genome), {*self._origins, *self.reached_from}
-        keys, likely = sorted(seen), list[str]()
-        while keys and len(seen) <= _GUESSED_SYMBOLS:
-            users = {user for key in keys for user in (*self._users(key), *guesses.users(key))}
-            keys = sorted(users - seen)
-            seen.update(keys)
-            new = _tests_among(sorted({path for path, _ in keys}.difference(known, likely)), keys)
-            if len(likely) + len(new) > _LIKELY_TESTS:
-                break
-            likely += new
-        return likely
-
     def _users(self, key: Key) -> Iterator[Key]:
         """Yield the symbols that use `key`, or that can run it through a base's method or class."""
         pending = [key]
@@ -188,121 +186,8 @@ class _Search:
                 yield (key[0], parent)
 
 
-class _Unresolved(NamedTuple):
-    """A file's uses of members that resolve to no symbol."""
-
-    users: dict[str, set[Key]]
-    """The symbols that contain such a use, by the member's name."""
-    through_super: set[str]
-    """The members, as `Class.member`, that a class uses of a base outside the project."""
-
-
 def owner_of(user: str, site: Site) -> Key:
     return user, site[4].partition("@")[0]
-
-
-class Guesses:
-    """The likely users of a genome's symbols, cached with the genome."""
-
-    def __init__(self, genome: Genome) -> None:
-        self._genome = genome
-        # The symbols of one change mostly lead to the same guesses.
-        self._users: dict[Key, set[Key]] = genome.derived_data.setdefault(Guesses, {})
-        self._unresolved: dict[str, _Unresolved] = genome.derived_data.setdefault(_Unresolved, {})
-
-    def users(self, key: Key) -> set[Key]:
-        if key not in self._users:
-            self._users[key] = set(self._guess(key))
-        return self._users[key]
-
-    def _guess(self, key: Key) -> Iterator[Key]:
-        symbol = next(iter(self._genome.named(*key)), None)
-        if symbol is None:
-            yield from self._importers(key[0])
-        elif symbol.kind in CALLABLE_KINDS or symbol.kind == "property":
-            parents = self._genome.named(symbol.path, symbol.parent)
-            is_member = any(parent.kind in TYPE_KINDS for parent in parents)
-            yield from self._member_users(symbol) if is_member else self._fixture_users(symbol)
-
-    def _importers(self, path: str) -> Iterator[Key]:
-        """Yield a file's importers if it has top-level calls, which an import runs."""
-        if any(site[3] == "call" and not site[4] for site in self._sites_in(path)):
-            yield from ((user, "") for user in self._genome.users_of(path))
-
-    def _fixture_users(self, symbol: Symbol) -> Iterator[Key]:
-        """Yield all tests below a fixture that none requests, since it is automatic or a hook."""
-        name = posixpath.basename(symbol.path)
-        is_shared = name == family_of(symbol.path).fixture_file and not symbol.parent
-        if is_shared and not any(self._genome.sites(symbol.path, symbol.qualified)):
-            folder = symbol.path.removesuffix(name)
-            below = (file for file in self._genome.files if file.startswith(folder))
-            yield from ((file, "") for file in below if is_test(file))
-
-    def _member_users(self, member: Symbol) -> Iterator[Key]:
-        owner = (member.path, member.parent)
-        if member.kind == "constructor" or member.name in family_of(member.path).constructors:
-            # A class that is kept in a variable is called under that name.
-            yield from self._class_uses(owner, ("value",))
-            return
-        if is_test(member.path):
-            return
-        start = (member.path, member.qualified)
-        overridden = reachable([start], lambda key: self._genome.overrides(*key))
-        callers = {
-            user
-            for method in overridden
-            for user, site in self._genome.sites(*method)
-            if site[3] != "override"
-            and site[5] != "likely"
-            and owner_of(user, site)[1].rpartition(".")[2] != member.name
-        }
-        if all(map(is_test, callers)):
-            for path, _ in overridden:
-                yield from self._unresolved_uses(path, member.name)
-        # A library calls it back, on the instances that the project's code hands over.
-        if not callers or member.qualified in self._unresolved_in(member.path).through_super:
-            yield from self._class_uses(owner, ("call", "value"))
-
-    def _unresolved_uses(self, path: str, name: str) -> Iterator[Key]:
-        """Yield the users of `x.name` for an unknown `x`, in a file and the files that use it."""
-        if name not in family_of(path).builtin_members:
-            users = self._genome.users_of(path)
-            for user in (path, *(users if len(users) <= _FEW_USERS else ())):
-                yield from self._unresolved_in(user).users.get(name, ())
-
-    def _class_uses(self, owner: Key, kinds: tuple[str, ...]) -> Iterator[Key]:
-        """Yield the uses of those kinds, outside the tests, of a class or its subclasses."""
-        classes = [owner]
-        for key in classes:
-            for user, site in self._genome.sites(*key):
-                if site[3] in kinds and not is_test(user):
-                    yield owner_of(user, site)
-                elif site[3] == "inherit" and not is_test(user):
-                    classes += {owner_of(user, site)}.difference(classes)
-
-    def _sites_in(self, path: str) -> Iterator[Site]:
-        for by_name in self._genome.links(path).values():
-            for sites in by_name.values():
-                yield from sites
-
-    def _unresolved_in(self, path: str) -> _Unresolved:
-        if path not in self._unresolved:
-            unresolved = _Unresolved(defaultdict(set), set())
-            facts = self._genome.facts(path)
-            assert facts
-            linked, owner_at = {site[0] for site in self._sites_in(path)}, facts.owners().at
-            for term, places in facts.uses()[0].items():
-                for start, _, _ in places if term[0] == "member" else ():
-                    if start in linked:
-                        continue
-                    receiver = term[1][1] if term[1][0] == "call" else term[1]
-                    if receiver[0] == "super":
-                        unresolved.through_super.add(f"{receiver[1]}.{term[2]}")
-                    else:
-                        owner = owner_at(start)
-                        unresolved.users[term[2]].add((path, owner.qualified if owner else ""))
-            self._unresolved[path] = unresolved
-        return self._unresolved[path]
 
 
 @dataclass(frozen=True)

@@ -25,9 +25,9 @@ def summary(symbol: Symbol, radius: Impact, *, markdown: bool = True) -> str:
 
     if radius.direct:
         blocks.append(_section(f"Direct users ({len(radius.direct)}):", abridged(radius.direct)))
-    if radius.tests:
-        heading = f"Tests that reach it ({at_least}{len(radius.tests)}):"
-        blocks.append(_section(heading, abridged(radius.tests)))
+    blocks += (f"Used from outside the code: {quote(reason)}" for reason in radius.outside)
+    if tests := [str(test.case) for test in radius.test_cases]:
+        blocks.append(_section(f"Tests that reach it ({at_least}{len(tests)}):", abridged(tests)))
     elif radius.files and radius.complete:
         blocks.append("No test is known to reach it.")
     if cochanges := _cochanges(radius, quote):
@@ -46,7 +46,7 @@ def report(symbol: Symbol, radius: Impact, references: Sequence[Reference]) -> s
     sections = (
         ("Uses", uses),
         ("Files it can reach, nearest first", [*map(_code, radius.files)]),
-        ("Tests that reach it", [*map(_code, radius.tests)]),
+        ("Tests that reach it", [_code(test.describe()) for test in radius.test_cases]),
         ("Files that change with it", _cochanges(radius, _code)),
     )
     blocks = [

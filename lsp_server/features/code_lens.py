@@ -61,6 +61,6 @@ async def resolve(workspaces: Workspaces, lens: types.CodeLens) -> types.CodeLen
 
 
 def _title(genome: Genome, target: str) -> str:
-    radius = impact(genome, locate(genome, target), enough_files=0)
+    radius = impact(genome, locate(genome, target), enough_files=0, with_tests=False)
     users = counted(len(radius.direct), "direct user") if radius.direct else "no direct user"
     return f"blast radius: {radius.label} · {users}"

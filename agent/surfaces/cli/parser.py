@@ -25,6 +25,7 @@ EXAMPLES = {
     "show": ("empryo show src/cart.py::Cart.total", "empryo show src/cart.py:42 --json"),
     "refs": ("empryo refs Cart.total", "empryo refs Cart.total --exact"),
     "impact": ("empryo impact Cart.total", "empryo impact src/cart.py --format mermaid"),
+    "record": ("empryo record 'pytest -q'", "empryo record 'python manage.py test'"),
     "grep": (
         "empryo grep 'print($$$A)' --language python",
         "empryo grep 'print($$$A)' --rewrite 'log.info($$$A)' --dry-run",
@@ -212,6 +213,12 @@ def _declare_queries(command: _AddCommand) -> None:
     add("--depth", type=int, default=3, metavar="N", help="how many steps to draw")
     meaning = "how many direct users to draw; half as many at each further step"
     add("--width", type=int, default=12, metavar="N", help=meaning)
+
+    add = command(
+        "record", "record", "Run Python tests once, so that `impact` names fewer of them."
+    )
+    add("command", nargs="?", help="the command that runs them, in quotes")
+    add("--forget", action="store_true", help="delete the recording")
 
 
 def _declare_edits(command: _AddCommand) -> None:

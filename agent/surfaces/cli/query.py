@@ -129,11 +129,9 @@ def impact(invocation: Invocation, target: str, format: str, depth: int, width: 
         )
         for line in as_text(tree):
             echo(line)
-        likely = radius.likely_tests
-        _section(
-            "Tests to run",
-            [f"{path} (likely)" if path in likely else path for path in radius.tests],
-        )
+        for reason in radius.outside:
+            echo((f"Used from outside the code: {reason}", "yellow"))
+        _section("Tests to run, nearest first", [test.describe() for test in radius.test_cases])
         _section(
             "Changes with",
             [
