@@ -17,6 +17,7 @@ Certainty = Literal["recorded", "resolved", "likely"]
 _MAX_GUESSED = 6000
 """In a large project a few guesses in a row lead to every test, and take seconds to get there."""
 _MAX_NEAR = 1500
+_HOLDING_STEPS = 2
 
 
 class ReachingTest(NamedTuple):
@@ -108,7 +109,9 @@ class _Search:
             yield node
             for edge in self._graph.edges(node, guess=guess):
                 if edge.user not in self.previous:
-                    heapq.heappush(pending, (guesses + edge.is_guess, steps + 1, edge.user, node))
+                    # Code that only passes a function on is less likely to run it than a caller.
+                    further = steps + (1 if edge.user.mode == "called" else _HOLDING_STEPS)
+                    heapq.heappush(pending, (guesses + edge.is_guess, further, edge.user, node))
         self.is_complete = True
 
     def path(self, node: Node, case: Case) -> tuple[str, ...]:

@@ -26,6 +26,7 @@ EXAMPLES = {
     "refs": ("empryo refs Cart.total", "empryo refs Cart.total --exact"),
     "impact": ("empryo impact Cart.total", "empryo impact src/cart.py --format mermaid"),
     "record": ("empryo record 'pytest -q'", "empryo record 'python manage.py test'"),
+    "unused": ("empryo unused", "empryo unused src/shop --json"),
     "grep": (
         "empryo grep 'print($$$A)' --language python",
         "empryo grep 'print($$$A)' --rewrite 'log.info($$$A)' --dry-run",
@@ -219,6 +220,9 @@ def _declare_queries(command: _AddCommand) -> None:
     )
     add("command", nargs="?", help="the command that runs them, in quotes")
     add("--forget", action="store_true", help="delete the recording")
+
+    add = command("unused", "query", "List what nothing uses, by code, name or framework.")
+    add("paths", nargs="*", metavar="PATH", help="only these files and folders")
 
 
 def _declare_edits(command: _AddCommand) -> None:

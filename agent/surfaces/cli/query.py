@@ -12,6 +12,7 @@ from empryo.genome.query import targets
 from empryo.genome.query.references import references_to
 
 _MAX_LISTED = 8
+_MANY_TESTS = 50
 
 
 def index(invocation: Invocation) -> None:
@@ -132,6 +133,11 @@ def impact(invocation: Invocation, target: str, format: str, depth: int, width: 
         for reason in radius.outside:
             echo((f"Used from outside the code: {reason}", "yellow"))
         _section("Tests to run, nearest first", [test.describe() for test in radius.test_cases])
+        tests = [test for test in radius.test_cases if test.case.path.endswith(".py")]
+        if len(tests) > _MANY_TESTS and all(test.certainty != "recorded" for test in tests):
+            echo(
+                ("  `empryo record` runs them once, and then names only those that run it.", "dim")
+            )
         _section(
             "Changes with",
             [
@@ -148,6 +154,20 @@ def _section(title: str, entries: Sequence[str]) -> None:
         echo(f"  {entry}")
     if len(entries) > _MAX_LISTED:
         echo((f"  ... and {len(entries) - _MAX_LISTED} more; --json lists all", "dim"))
+
+
+def unused(invocation: Invocation, paths: list[str]) -> None:
+    from empryo.genome.edit.move.unused_symbols import unused_symbols
+
+    genome = invocation.genome()
+    symbols = unused_symbols(genome, [genome.snapshot.project.relative(path) for path in paths])
+    if invocation.json:
+        print_json({"symbols": [symbol.to_json() for symbol in symbols]})
+        return
+    for symbol in symbols:
+        echo(symbol.target, (f"  {symbol.kind}, line {symbol.line}", "dim"))
+    if not symbols:
+        echo("Nothing is unused.")
 
 
 def map(invocation: Invocation, focus: str, tokens: int) -> None:

@@ -6,6 +6,7 @@ from empryo.agent.engine.record_tests import record_tests
 from empryo.agent.surfaces.cli.invocation import Invocation
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.plurals import counted
+from empryo.genome.query.project_tests import ProjectTests
 from empryo.genome.query.recording import recording_file
 
 
@@ -21,9 +22,9 @@ def record(invocation: Invocation, command: str | None, forget: bool) -> None:
     if not words:
         raise BadInput("usage", "Give the command that runs the tests: empryo record 'pytest -q'.")
     recording, status = record_tests(genome, words, invocation.cwd)
-    count = len(recording.tests(genome))
-    caution = " The command failed, and a test that stops early hides what it would run." * bool(
-        status
-    )
-    text = f"Recorded {counted(count, 'test')}.{caution}"
+    count, tests = len(recording.tests(genome)), ProjectTests.of(genome)
+    total = sum(len(tests.in_file(path)) for path in genome.files if path.endswith(".py"))
+    text = f"Recorded {count} of {counted(total, 'test')}."
+    if status:
+        text += " The command failed, and a test that stops early hides what it would run."
     return invocation.output({"tests": count, "status": status}, text)

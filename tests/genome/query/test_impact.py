@@ -66,5 +66,6 @@ def test_a_blast_radius_as_tree_mermaid_and_dot(write):
 
 
 def test_tests_inside_a_source_file_count(write):
-    root = write({"src/lib.rs": "fn f() {}\nmod tests {\n use super::*;\n fn it() { f() }\n}\n"})
-    assert impact_of_target(genome_of(root), "f")[1].tests == ["src/lib.rs"]
+    code = "fn f() {}\nmod tests {\n use super::*;\n #[test]\n fn it() { f() }\n}\n"
+    radius = impact_of_target(genome_of(write({"src/lib.rs": code})), "f")[1].to_json()
+    assert (radius["tests"], radius["test_cases"]) == (["src/lib.rs"], ["tests::it"])
