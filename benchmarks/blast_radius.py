@@ -1,8 +1,8 @@
-"""Does `impact` name the test files that fail when a function breaks? Works on a scratch copy.
+"""Does `impact` name the tests that fail when a function breaks? It edits the checkout meanwhile.
 
 The sample is drawn with Python's own parser, not the genome: uniformly, from every `def` under
 `--under` but the `@overload` stubs. Each in turn gets a `raise` as its first statement, and the
-whole suite runs. A test file fails if fewer of its tests pass than in the untouched copy.
+whole suite runs under pytest. A test function fails if fewer of its cases pass than before.
 """
 
 import argparse
@@ -10,25 +10,29 @@ import ast
 import os
 import random
 import re
-import shutil
+import statistics
 import subprocess
 import sys
-import tempfile
 from collections import Counter
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from measuring import fresh_home
 from records import Answers, interval, write_figures
 
+from empryo.agent.engine.record_tests import record_tests
 from empryo.genome.files.project import Project
+from empryo.genome.index.genome import Genome
 from empryo.genome.index.index import Index
 from empryo.genome.query.impact import impact_of_target
 
-_PASSED = re.compile(r"^(\S+?\.py)::.* PASSED\b", re.MULTILINE)
+_PASSED = re.compile(r"^(\S+?\.py::[\w:]+).* PASSED\b", re.MULTILINE)
 _TIMEOUT_SECONDS = 600
+Trial = tuple[set[str], set[str]]
+"""The tests that fail, and those that were named."""
 
 
 @dataclass(frozen=True)
@@ -38,21 +42,9 @@ class Function:
     body: tuple[int, int]
     """The line and column where its first statement starts."""
 
-
-@dataclass(frozen=True)
-class Trial:
-    target: str
-    failing: list[str]
-    named: list[str]
-    guessed: list[str]
-    """Those of `named` that are only likely."""
-
-    def without_guesses(self) -> "Trial":
-        return replace(self, named=[f for f in self.named if f not in self.guessed], guessed=[])
-
     @property
-    def missed(self) -> list[str]:
-        return [file for file in self.failing if file not in self.named]
+    def place(self) -> str:
+        return f"{self.path}:{self.line}"
 
 
 def functions(root: Path, under: str) -> list[Function]:
@@ -69,14 +61,6 @@ def functions(root: Path, under: str) -> list[Function]:
     return found
 
 
-def draw(population: list[Function], options: argparse.Namespace) -> list[Function]:
-    def sample(functions: list[Function], seed: int, size: int) -> list[Function]:
-        return random.Random(seed).sample(functions, min(size, len(functions)))
-
-    taken = sample(population, *options.apart_from) if options.apart_from else []
-    return sample([each for each in population if each not in taken], options.seed, options.count)
-
-
 def broken(source: bytes, function: Function) -> bytes:
     lines = source.splitlines(keepends=True)
     line, column = function.body
@@ -87,15 +71,14 @@ def broken(source: bytes, function: Function) -> bytes:
 
 
 class Suite:
-    def __init__(self, root: Path, under: str, python: Path) -> None:
-        self._root, self._python = root, python
-        self._environment = os.environ | {
-            "PYTHONPATH": str(root / under),
-            "PYTHONPYCACHEPREFIX": str(root.parent / "bytecode"),
-            "PYTHONDONTWRITEBYTECODE": "",
-        }
+    """A project's tests, run by an interpreter that imports the project from its checkout."""
+
+    def __init__(self, root: Path, python: Path) -> None:
+        self._root = root
         self._seconds = count(1_000_000_000)
-        self._require_own_copy(root / under)
+        # pytest's own tracebacks, even unprinted, take longer than the tests.
+        flags = "-p no:cacheprovider --tb=native --no-summary --continue-on-collection-errors"
+        self.command = [str(python), "-m", "pytest", *flags.split(), "--color=no"]
         self.baseline = self._passes()
         if not self.baseline:
             sys.exit("That interpreter cannot run the tests. Install their dependencies in it.")
@@ -114,74 +97,55 @@ class Suite:
         # Bytecode is trusted by its source's size and whole second, which two breaks can share.
         os.utime(file, (second := next(self._seconds), second))
 
-    def _require_own_copy(self, sources: Path) -> None:
-        for package in (each.parent for each in sources.glob("*/__init__.py")):
-            place = self._run("-c", f"import {package.name} as p; print(p.__file__)").strip()
-            if Path(place).parent != package:
-                sys.exit(f"That interpreter imports {package.name} from {place or 'nowhere'}.")
-
     def _passes(self) -> Counter[str]:
-        # pytest's own tracebacks, even unprinted, take longer than the tests.
-        flags = (
-            "-v",
-            "--tb=native",
-            "--no-summary",
-            "--color=no",
-            "--continue-on-collection-errors",
-        )
-        return Counter(_PASSED.findall(self._run("-m", "pytest", "-p", "no:cacheprovider", *flags)))
-
-    def _run(self, *arguments: str) -> str:
-        return subprocess.run(
-            [self._python, *arguments],
+        ended = subprocess.run(
+            [*self.command, "--verbosity=1"],
             cwd=self._root,
-            env=self._environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
             timeout=_TIMEOUT_SECONDS,
-            check=False,
-        ).stdout
+        )
+        return Counter(_PASSED.findall(ended.stdout))
+
+
+def named(genome: Genome, function: Function) -> set[str]:
+    cases = (test.case for test in impact_of_target(genome, function.place)[1].test_cases)
+    return {f"{case.path}::{case.name.replace('.', '::')}" for case in cases}
 
 
 def recall(trials: list[Trial]) -> float:
-    return 1 - sum(len(t.missed) for t in trials) / max(sum(len(t.failing) for t in trials), 1)
+    return sum(len(a & b) for a, b in trials) / max(sum(len(failing) for failing, _ in trials), 1)
 
 
-def figures(trials: list[Trial], test_files: int) -> dict[str, object]:
-    noticed = [each for each in trials if each.failing]
-    failing = sum(len(each.failing) for each in trials)
-    named = sum(len(each.named) for each in trials)
+def figures(trials: list[Trial], tests: int) -> dict[str, object]:
+    failing, chosen = ([len(trial[side]) for trial in trials] for side in (0, 1))
     return {
-        "functions": len(trials),
-        "functions_that_fail_a_test": len(noticed),
-        "functions_with_every_failing_file_named": sum(not each.missed for each in noticed),
-        "functions_with_every_test_file_named": sum(len(t.named) == test_files for t in trials),
-        "test_files": test_files,
-        "failing_files": failing,
-        "failing_files_named": failing - sum(len(each.missed) for each in trials),
+        "failing": sum(failing),
         "recall": round(recall(trials), 3),
-        "recall_95_interval": [round(each, 3) for each in interval(recall, trials)],
-        "share_named": round(named / (test_files * len(trials)), 3),
-        "share_failing": round(failing / (test_files * len(trials)), 3),
+        "recall_95_interval": [round(end, 3) for end in interval(recall, trials)],
+        "named_per_failing": round(sum(chosen) / max(sum(failing), 1), 2),
+        "median_share_named": round(statistics.median(chosen) / tests, 3),
+        "median_share_failing": round(statistics.median(failing) / tests, 3),
     }
 
 
-def measure(root: Path, options: argparse.Namespace) -> tuple[list[Trial], int]:
-    genome = Index(Project(root)).current({})
-    suite, answers = Suite(root, options.under, options.python), Answers(options.answers)
-    trials = []
-    for function in draw(functions(root, options.under), options):
-        place = f"{function.path}:{function.line}"
-        symbol, radius = impact_of_target(genome, place)
-        failing = answers.get(place, partial(suite.failing, function))
-        named = sorted(suite.baseline.keys() & radius.tests)
-        guessed = [file for file in named if file in radius.likely_tests]
-        trial = Trial(str(symbol["target"]), failing, named, guessed)
-        trials.append(trial)
-        counts = f"{len(failing):>3} fail {len(trial.named):>3} named {len(trial.missed):>3} missed"
-        print(counts, trial.target, flush=True)
-    return trials, len(suite.baseline)
+def measure(root: Path, options: argparse.Namespace) -> dict[str, object]:
+    suite, answers = Suite(root, options.python.absolute()), Answers(options.answers)
+    population = functions(root, options.under)
+    sample = random.Random(options.seed).sample(population, min(options.count, len(population)))
+    failing = [set(answers.get(f.place, partial(suite.failing, f))) for f in sample]
+    genome, results = Index(Project(root)).current({}), {}
+    for way in ("by reading", "after a recording"):
+        if way == "after a recording":
+            record_tests(genome, [*suite.command, "--verbosity=-1"], root)
+        chosen = [named(genome, function) & suite.baseline.keys() for function in sample]
+        results[way] = figures(list(zip(failing, chosen, strict=True)), len(suite.baseline))
+        print(way, results[way], flush=True)
+        for function, failed, listed in zip(sample, failing, chosen, strict=True):
+            if missed := failed - listed:
+                print(f"  {function.place}: missed {len(missed)}, such as {min(missed)}")
+    return {"tests": len(suite.baseline), **results}
 
 
 def main() -> None:
@@ -189,26 +153,14 @@ def main() -> None:
     parser.add_argument("checkout", type=Path)
     parser.add_argument("python", type=Path, help="an interpreter that runs its tests")
     parser.add_argument("--under", default="src", help="the folder that holds its packages")
-    parser.add_argument("--count", type=int, default=100)
+    parser.add_argument("--count", type=int, default=40)
     parser.add_argument("--seed", type=int, default=3)
-    parser.add_argument(
-        "--apart-from", type=int, nargs=2, metavar=("SEED", "COUNT"), help="leave that sample out"
-    )
     parser.add_argument("--answers", type=Path, help="keep this checkout's test results in a file")
     parser.add_argument("--json", type=Path, help="write the figures to this file")
     options = parser.parse_args()
-    options.python = options.python.absolute()
-    with fresh_home(), tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch).resolve() / "project"
-        shutil.copytree(options.checkout, root, ignore=shutil.ignore_patterns(".git", ".venv"))
-        trials, test_files = measure(root, options)
-    summary = figures(trials, test_files)
-    sure = figures([each.without_guesses() for each in trials], test_files)
-    print(f"\n{'':<42}{'all tests':<16}without likely_tests")
-    for name, value in summary.items():
-        print(f"{name.replace('_', ' '):<42}{value!s:<16}{sure[name]}")
-    every = [asdict(each) for each in trials]
-    write_figures(options.json, summary | {"without_likely_tests": sure, "trials": every})
+    with fresh_home(), TemporaryDirectory() as bytecode:
+        os.environ.update(PYTHONPYCACHEPREFIX=bytecode, PYTHONDONTWRITEBYTECODE="")
+        write_figures(options.json, measure(options.checkout.resolve(), options))
 
 
 if __name__ == "__main__":

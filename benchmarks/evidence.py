@@ -30,7 +30,7 @@ def main() -> None:
     parser.add_argument("hono", type=Path, help="with its history")
     options = parser.parse_args()
     peers, flask = options.folder / "peers", options.flask
-    if not (python := flask / ".venv" / "bin" / "python").exists():
+    if not (flask / ".venv").exists():
         parser.error(f"make {flask / '.venv'}, with flask and what its tests need installed")
     if not Peers(peers).codegraph.exists():
         _run("peers/install.py", peers)
@@ -39,7 +39,6 @@ def main() -> None:
         "safety": [peers, flask],
         "finding": [peers, flask, options.hono],
         "tokens": [peers, flask],
-        "blast_radius": [flask, python],
     }
     files = {name: options.folder / f"{name}.json" for name in parts}
     for name, arguments in parts.items():

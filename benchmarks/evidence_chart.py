@@ -52,13 +52,6 @@ def _panels(figures: dict[str, Any]) -> Iterator[Panel]:
         "{}",
         {"Empryo": safety["empryo"]["broken"], "Serena": safety["serena"]["broken"]},
     )
-    radius = figures["blast_radius"]
-    yield Panel(
-        "Test files of flask that impact names",
-        f"For {radius['functions']} broken functions; {radius['share_failing']:.0%} of files fail",
-        "{:.0%}",
-        {"Empryo: of those failing": radius["recall"], "Empryo: of all": radius["share_named"]},
-    )
 
 
 def _text(x: float, y: float, text: str, attributes: str = "") -> str:
