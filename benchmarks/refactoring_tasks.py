@@ -14,7 +14,6 @@ from typing import Any
 
 from empryo.genome.analysis.signatures import BY_POSITION, signature_at
 from empryo.genome.base.errors import BadInput
-from empryo.genome.edit.move.unused_symbols import unused_symbols
 from empryo.genome.extract.facts import Symbol
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import is_test
@@ -41,7 +40,7 @@ def other_name(name: str, path: str) -> str:
 class Draws:
     """A seeded source of operations."""
 
-    def __init__(self, genome: Genome, under: str, seed: int) -> None:
+    def __init__(self, genome: Genome, unused: list[Symbol], under: str, seed: int) -> None:
         self._genome = genome
         self._random = random.Random(seed)
         self._files = [
@@ -55,7 +54,7 @@ class Draws:
             for symbol in genome.outline(path)
             if not _FIXED_NAMES.fullmatch(symbol.name)
         ]
-        self._unused = unused_symbols(genome, self._files)
+        self._unused = [symbol for symbol in unused if symbol.path in self._files]
         self._random.shuffle(self._unused)
         self._changes = cycle(("add", "swap", "rename"))
         self._to_new_file = cycle((True, False))

@@ -115,7 +115,8 @@ async def trial(project: Project, tool: Empryo, ops: list[Op]) -> list[Result]:
 
 async def run(project: Project, options: argparse.Namespace) -> list[Result]:
     engine, results = Engine(project.root), []
-    ops = list(islice(Draws(engine.genome(), options.under, options.seed).ops(), options.count))
+    unused = await engine.editing.unused(genome := engine.genome())
+    ops = list(islice(Draws(genome, unused, options.under, options.seed).ops(), options.count))
     tool = Rope(engine) if options.rope else Empryo(engine)
     ops = [op for op in ops if not (options.rope and op["op"] == "safe_delete")]
     try:

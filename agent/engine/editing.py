@@ -15,7 +15,9 @@ from empryo.agent.engine.install_offers import InstallOffers
 from empryo.genome.base.errors import Unavailable
 from empryo.genome.base.time_limit import SoftLimit
 from empryo.genome.edit.changeset import ChangeSet
+from empryo.genome.edit.move.unused_symbols import unused_symbols
 from empryo.genome.edit.ops.batch import apply_batch
+from empryo.genome.edit.rename.uses import package_folders
 from empryo.genome.edit.server_queries import exact_references
 from empryo.genome.extract.facts import Symbol
 from empryo.genome.files.snapshot import Snapshot
@@ -192,6 +194,11 @@ class Editing:
     @_asking_for_trust
     async def exact_references(self, genome: Genome, symbol: Symbol) -> list[Reference]:
         return await exact_references(genome, symbol, self._pool, self._timeout)
+
+    async def unused(self, genome: Genome, paths: Sequence[str] = ()) -> list[Symbol]:
+        """Return the symbols in `paths`, or in the whole project, that nothing uses."""
+        folders = await package_folders(genome, self._pool)
+        return await asyncio.to_thread(unused_symbols, genome, paths, folders)
 
     def sites(self, snapshot: Snapshot) -> list[tuple[ServerSpec, CheckerRoot]]:
         """Return the checkers that can execute the project's code, and where. It blocks."""

@@ -50,10 +50,7 @@ async def rename(
 
 async def _import_edit(workspace: Workspace, moves: dict[str, str]) -> types.WorkspaceEdit | None:
     genome, editing = await workspace.genome(), await workspace.editing()
-    # The editor moves the files whatever the answer, so there is nothing to ask.
-    ops = [
-        {"op": "move_file", "path": old, "to": new, "uses": "none"} for old, new in moves.items()
-    ]
+    ops = [{"op": "move_file", "path": old, "to": new} for old, new in moves.items()]
     try:
         changes = await editing.stage(genome, {"ops": ops})
     except BadInput as error:

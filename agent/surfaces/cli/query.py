@@ -157,10 +157,12 @@ def _section(title: str, entries: Sequence[str]) -> None:
 
 
 def unused(invocation: Invocation, paths: list[str]) -> None:
-    from empryo.genome.edit.move.unused_symbols import unused_symbols
-
-    genome = invocation.genome()
-    symbols = unused_symbols(genome, [genome.snapshot.project.relative(path) for path in paths])
+    engine = invocation.engine()
+    genome, within = invocation.genome(engine), [engine.project.relative(path) for path in paths]
+    for path in within:
+        if not (engine.project.root / path).exists():
+            raise BadInput("no_such_file", f"There is no {path}. Give a path from the root.")
+    symbols = run_and_close(engine, lambda: engine.editing.unused(genome, within))
     if invocation.json:
         print_json({"symbols": [symbol.to_json() for symbol in symbols]})
         return

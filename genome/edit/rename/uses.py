@@ -173,6 +173,11 @@ class UseFinder:
 
 async def use_finder(genome: Genome, checkers: Checkers, path: str = "") -> UseFinder:
     """Return a finder that knows the packages installed for `path`, or for the whole project."""
+    return UseFinder(genome, await package_folders(genome, checkers, path))
+
+
+async def package_folders(genome: Genome, checkers: Checkers, path: str = "") -> list[Path]:
+    """Return the folders of the packages installed for `path`, or for the whole project."""
     paths = [path] if path else genome.files
     languages = {language.name for each in paths if (language := language_of(each))}
     folders = [
@@ -180,7 +185,7 @@ async def use_finder(genome: Genome, checkers: Checkers, path: str = "") -> UseF
         for language in sorted(languages)
         for folder in await checkers.package_folders(language, path)
     ]
-    return UseFinder(genome, list(dict.fromkeys(folders)))
+    return list(dict.fromkeys(folders))
 
 
 async def find_uses(transaction: Transaction, symbol: Symbol, new: str = "") -> Usage:
