@@ -241,7 +241,13 @@ class Names:
         binding = scope.bindings[name]
         if name in self.syntax.family.selves:
             in_method = scope.member_of or (scope.parent and scope.parent.kind == "class")
-            if in_method and (term := self.terms.enclosing_class(name, node.start_byte)):
+            # In `def __init__(self, cls)`, `cls` is an ordinary parameter.
+            is_later = self.syntax.family.members == "body" and _position(node, scope.node) > 0
+            if (
+                in_method
+                and not is_later
+                and (term := self.terms.enclosing_class(name, node.start_byte))
+            ):
                 binding.origins.append(("term", term))
         elif not typed and (callback := self._callbacks.get(scope)):
             position = _position(node, scope.node)

@@ -23,17 +23,21 @@ from empryo.genome.extract.rules.vocabulary import (
     Scans,
     Spelling,
 )
+from empryo.genome.languages import is_test
 from empryo.genome.syntax.nodes import ancestors
 
 _QUOTED_PATH = re.compile(
     rb"""["'](?:\w[\w-]* ?= ?)?([A-Za-z_]\w*+(?:[.:][A-Za-z_]\w*+)++)(?=["'])"""
 )
 """A whole string, or the value of an entry point in `setup.py`."""
+_IN_MESSAGE = re.compile(rb"""['<]((?:[a-z_]\w*+\.)++[A-Z]\w*+)(?='| object at)""")
+"""A class as `repr` and messages give it."""
 _FILE_NAME = re.compile(
     r"\.(py[ic]?|txt|md|rst|json|toml|ya?ml|ini|cfg|conf|html?|xml|csv|js|ts|css|log|db|sqlite3?"
     r"|png|jpe?g|svg|pdf|zip|gz|sh|lock|env|com|org|net)$"
 )
 _LOADS = re.compile(r"(^|[._])(import_\w+|include|from_object|load_object|resolve_name|run)$")
+_NEVER_LOADED = re.compile(r"(?i)ignore|exclude|skip|expected|deprecated|removed")
 _ONLY_NAMES = re.compile(r"(?i)logg|logs|level|assert|warn|task$")
 
 
@@ -71,6 +75,20 @@ def _read_strings(code: Code) -> None:
             add_path(code, start, text, "string" if _is_loaded(code, string, text) else "label")
 
 
+def _read_messages(code: Code) -> None:
+    """Add the classes in the messages that a test expects. Only a `repr` surely follows them."""
+    data = code.syntax.source.data
+    for match in _IN_MESSAGE.finditer(data) if is_test(code.syntax.source.path) else ():
+        content, start = code.syntax.node_at(*match.span()), match.start(1)
+        if content.type != "string_content":
+            continue
+        if data.endswith((b"<class '", b"<"), 0, start):
+            add_path(code, start, decode(match[1]), "label")
+        else:
+            last = start + match[1].rindex(b".") + 1
+            code.use(("maybe", module_term(decode(match[1]))), last, match.end(1), "label")
+
+
 def _is_loaded(code: Code, string: Node, text: str) -> bool:
     """Return whether a string is a setting or a loader's argument, and no mere label."""
     names_class = text.rpartition(".")[2][0].isupper()
@@ -86,8 +104,9 @@ def _is_loaded(code: Code, string: Node, text: str) -> bool:
             return bool(_LOADS.search(called)) and not _is_guarded(node)
         elif node.type in ("assignment", "augmented_assignment"):
             is_local = code.scopes.at(node.start_byte).nearest("function").kind == "function"
-            is_label = not names_class and _ONLY_NAMES.search(code.syntax.text(node.children[0]))
-            return not (is_local or is_label)
+            setting = code.syntax.text(node.children[0])
+            is_label = not names_class and _ONLY_NAMES.search(setting)
+            return not (is_local or is_label or _NEVER_LOADED.search(setting))
     return False
 
 
@@ -165,4 +184,5 @@ RULES = RuleSet(
         "label",
     ),
     Scans(_read_strings),
+    Scans(_read_messages),
 )

@@ -21,6 +21,7 @@ from empryo.genome.extract.rules.vocabulary import (
     Scans,
     Slot,
     Spelling,
+    Visits,
 )
 from empryo.genome.extract.terms import DOTTED_NAME
 
@@ -30,6 +31,7 @@ _GENERIC = re.compile(
     r"|builtins\.(list|dict|set|frozenset|tuple|type)"
 )
 _TYPE_COMMENT = re.compile(r"#\s*type:\s*(?!ignore\b)([^#]*)")
+_NAMED_AGAIN = "TypeVar TypeVarTuple ParamSpec NewType NamedTuple TypedDict TypeAliasType"
 _QUOTE = re.compile(rb"""["']""")
 
 
@@ -114,6 +116,14 @@ def _is_generic(code: Code, base: Node) -> bool:
     return may_be and any(map(_GENERIC.fullmatch, code.origins(base)))
 
 
+def _read_own_name(found: Found) -> None:
+    """Read the string in `T = TypeVar("T")`, which must repeat the name that is defined."""
+    defined = found.definition
+    for start, name in Argument(0).texts(found):
+        if defined and defined.qualified and name == defined.text:
+            found.code.use(("symbol", defined.qualified), start, start + len(encode(name)), "label")
+
+
 def _types_in(place: Call | Defined, part: Part) -> Refers:
     return Refers(place, _Quoted(part), InScope(), _TYPE, "type")
 
@@ -124,6 +134,8 @@ RULES = RuleSet(
     _types_in(_typing("TypeVar", "ParamSpec"), Argument(keyword="bound")),
     _types_in(_typing("TypeVar", "ParamSpec"), Argument(keyword="default")),
     _types_in(Defined(kind="variable|field", when=_is_alias), Slot("value")),
+    Visits(_typing(*_NAMED_AGAIN.split()), _read_own_name),
+    Visits(Call("collections.namedtuple", "enum.Enum", "enum.IntEnum"), _read_own_name),
     Returns(_typing("cast"), _OfType()),
     Scans(_read_types),
 )
