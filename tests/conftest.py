@@ -103,6 +103,7 @@ _HOMES = {
     "tsc": "typescript/node_modules/.bin",
     "basedpyright-langserver": "python-servers/bin",
     "pyrefly": "python-servers/bin",
+    "django-admin": "django/bin",
     "go": "go/bin",
     "gopls": "go/bin",
     "gofmt": "go/bin",

@@ -56,6 +56,7 @@ class Names:
         self._bind_parts()
         if isinstance(self.terms, ScriptTerms):
             self.terms.bind_patterns()
+        self.rules.bind()
         for match in self.syntax.matches("star"):
             source = slot(match, "value")
             self.stars.append(

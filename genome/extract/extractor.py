@@ -101,6 +101,7 @@ class Extractor:
             public=public or None,
             extends=rules.extends | self._extensions(),
             marks=dict(rules.marks),
+            declares=names.code.declares,
             roots=roots_in((*names.uses, *(s.value for s in (*symbols, *rules.symbols)))),
             imports=tuple(sorted(names.specifiers)),
             hints=self._hints(public),

@@ -37,6 +37,7 @@ Term = tuple[Any, ...]
 | `("documented", term)`     | `term`, in a comment that needs no import for it      |
 | `("maybe", term)`          | `term`, if the name means anything at all             |
 | `("deriving", term, origins)` | `term`, if its class derives from one of these     |
+| `("rule", resolver, ...)`  | what a resolver in `resolve.frameworks` gives         |
 | `("call", term)`           | `term(...)`                                           |
 | `("instance", term)`       | a value of the type `term`                            |
 | `("super", qualified)`     | `super` inside that class                             |
@@ -221,6 +222,8 @@ class Facts:
     """By the qualified name under which the added members stand in this file."""
     marks: Mapping[str, tuple[Mark, ...]]
     """By qualified name."""
+    declares: Mapping[str, tuple[Term, ...]]
+    """What it adds to the project's tables, such as that of routes. See `Memo.declared`."""
     imports: tuple[str, ...]
     roots: tuple[str, ...]
     """The modules that it names without importing them, as `roots_in` gives them."""
@@ -290,8 +293,8 @@ class Facts:
 
     def pack(self) -> bytes:
         symbols = list(map(tuple, self.symbols))
-        rest = (self.imports, self.roots, self.hints, self.partial, self.packed_uses)
-        return marshal.dumps((symbols, *self._tables(), *rest))
+        rest: Term = (self.declares, self.imports, self.roots, self.hints, self.partial)
+        return marshal.dumps((symbols, *self._tables(), *rest, self.packed_uses))
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Facts":

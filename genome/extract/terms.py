@@ -38,7 +38,7 @@ _DISPLAYS = words(
     """list set tuple expression_list dictionary list_comprehension set_comprehension
     dictionary_comprehension generator_expression"""
 )
-_ON_SEVERAL = frozenset({"either", "callable", "within", "mapping", "tuple"})
+_ON_SEVERAL = frozenset({"either", "callable", "within", "rule", "mapping", "tuple"})
 
 
 @dataclass(eq=False, slots=True)
@@ -375,6 +375,8 @@ class Terms:
         if form == "cast":
             return self.typed(match["type"][0])
         if form == "generic" and "base" in match:
+            if self.role(match["base"][0]) == "first":
+                return self.wrap("alias", self.value(self._parts[span][0]))
             is_slice = match["argument"][0].type == "slice" if "argument" in match else False
             base = self.value(match["base"][0])
             if self._is_python and is_slice:
@@ -441,7 +443,11 @@ class Terms:
         return self.either([passed, self.wrap("element", callee[1])]) if is_item else passed
 
     def role(self, node: Node) -> str | None:
-        return self._family.generics.get(self._syntax.text(node).rpartition(".")[2])
+        role = self._family.generics.get(self._syntax.text(node).rpartition(".")[2])
+        if role == "rows":
+            # A query set is a collection, but rules ask which classes derive from it.
+            return None if node.start_byte in self._bases else "many"
+        return role
 
     def data_arguments(self) -> set[Span]:
         """Return the arguments of generic types that are plain data, as in `Literal["a"]`."""
@@ -461,7 +467,7 @@ class Terms:
             role = self._family.generics.get((first, *members)[-1])
             if role == "mapping":
                 return LITERAL
-            if role in ("many", "tuple", "class"):
+            if role in ("many", "rows", "tuple", "class"):
                 forms = ["alias"] if role == "class" else [*forms, "many"]
             elif role is None:
                 term = self.name(first, content.start_byte)[0]

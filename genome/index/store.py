@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 
 from empryo.genome.base.errors import Unavailable
 from empryo.genome.base.source import decode, digest, encode
+from empryo.genome.extract.facts import Term
 from empryo.genome.files.snapshot import Stamp
 
 # Long enough for any process that still holds an older genome, and for a trip to another branch.
@@ -54,6 +55,7 @@ class Entry(NamedTuple):
     """Each specifier, with the module that it resolves to or an empty string."""
     roots: Mapping[str, str] = {}
     """The same for the modules that it names without importing them."""
+    declares: Mapping[str, tuple[Term, ...]] = {}
     patterns: tuple[str, ...] = ()
     """The patterns, such as `visit_*`, by which it looks up names."""
     document_key: str = ""

@@ -15,7 +15,7 @@ from empryo.genome.languages import families_in, family_of, language_named, lang
 from empryo.genome.languages.referrers import readers_of, referrers_among
 from empryo.genome.resolve.memo import additions
 from empryo.genome.resolve.modules.base import ancestors
-from empryo.genome.resolve.modules.packages import LAYOUT, lookup_keys
+from empryo.genome.resolve.modules.packages import LAYOUT, changed_tables, lookup_keys
 
 Progress = Callable[[str, int, int], None]
 """A callback that receives a phase, the number of files done, and their total."""
@@ -131,6 +131,8 @@ class _Update:
             stale.update(folder or "./" for folder in ancestors(path))
         for path in different:
             stale.update(*(lookup_keys(side[path]) for side in (old, entries) if path in side))
+        for path in added_or_removed | changed.keys():
+            stale.update(changed_tables(old.get(path), entries.get(path)))
         stale.update([LAYOUT] if relocate else [])
         missed = set[str]().union(*grown.values())
 

@@ -113,6 +113,7 @@ def entry_for(path: str, facts: Facts) -> Entry:
         surface=facts.surface(),
         defines="".join([f"{symbol.qualified}\n" for symbol in facts.symbols]),
         patterns=tuple(mark[4] for mark in facts.marks.get("", ()) if mark[0] == "pattern"),
+        declares=facts.declares,
         roots=dict.fromkeys(facts.roots, ""),
         package=package_of(path, facts.package),
         extends=tuple(facts.extends),

@@ -16,7 +16,7 @@ else:
     # Profiles name the type only in annotations, and reading commands must not load tree-sitter.
     Node = object
 
-GenericRole = Literal["same", "first", "many", "mapping", "tuple", "class", "opaque"]
+GenericRole = Literal["same", "first", "many", "rows", "mapping", "tuple", "class", "opaque"]
 Imported = list[tuple[str, str]] | None
 """Pairs of a module and a name taken from it. `None` if the grammar could not read the file."""
 

@@ -81,9 +81,10 @@ FAMILY = Family(
         **dict.fromkeys(_COLLECTIONS.split(), "many"),
         **dict.fromkeys(_MAPPINGS.split(), "mapping"),
         **dict.fromkeys(("tuple", "Tuple"), "tuple"),
-        **dict.fromkeys(("Optional", "Union", "Final", "ClassVar", "Awaitable"), "same"),
+        **dict.fromkeys(("Optional", "Union", "Final", "ClassVar", "Awaitable", "Mapped"), "same"),
         **dict.fromkeys(("type", "Type"), "class"),
         **dict.fromkeys(("Literal", "Any", "object"), "opaque"),
+        **dict.fromkeys(("QuerySet", "RelatedManager"), "rows"),
         "Annotated": "first",
     },
     builtin_members=frozenset(

@@ -27,6 +27,7 @@ _UNOPENED = re.compile(
 _NO_HISTORY = r"^(?!(?i:(.*/)?(change(s|log)|history|news|releases?|release.notes)(\.\w+$|/))).*"
 """A document that tells of the past keeps the names of that time."""
 _SETTINGS = r"\.(toml|cfg|ini|ya?ml|json)$|(^|/)(Procfile|Dockerfile)$"
+_TEMPLATES = r"\.(html?|jinja2?|j2|djhtml)$|(templates|jinja2)/.*\.(txt|xml|md|json|svg|eml|csv)$"
 
 REFERRERS: tuple[Referrer, ...] = (
     Referrer(re.compile(r"\.(tmpl|gotmpl|gohtml|tpl|html)$"), "go", "go:read_template"),
@@ -37,6 +38,7 @@ REFERRERS: tuple[Referrer, ...] = (
     Referrer(
         re.compile(r"\.html$"), "typescript", "empryo.genome.extract.angular_template:read_template"
     ),
+    Referrer(re.compile(_TEMPLATES), "python", "templates:read_template"),
 )
 
 

@@ -3,6 +3,8 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from pkgutil import resolve_name
+from typing import Any
 
 from empryo.genome.base.intervals import Nesting
 from empryo.genome.extract.facts import (
@@ -25,12 +27,13 @@ from empryo.genome.resolve.values import (
     MISSING,
     NAMED,
     NOT_HERE,
+    SITES_ONLY,
     Value,
     Values,
 )
 
 _VARIABLE_KINDS = frozenset({"variable", "constant", "field", "property", "type"})
-_OPAQUE = frozenset({"foreign", "missing", "many", "callable", "giving", "keys"})
+_OPAQUE = frozenset({"foreign", "missing", "many", "callable", "giving", "keys", "outside"})
 _MAX_STEPS = 80
 
 
@@ -44,6 +47,15 @@ class Evaluator:
         self._fixtures = Fixtures(self.memo, self.classes, self.lookup, self.evaluate)
         self._python = PythonValues(self.classes, self._called)
         self._depth = 0
+        self._resolvers: dict[str, Any] = {}
+
+    def _resolve(self, resolver: str, *arguments: object) -> Values:
+        """Call a framework's resolver, such as `django:field`. It is loaded on first use."""
+        name, _, method = resolver.partition(":")
+        if name not in self._resolvers:
+            self._resolvers[name] = resolve_name(f"{__package__}.frameworks.{name}:Resolver")(self)
+        values: Values = getattr(self._resolvers[name], method)(*arguments)
+        return values
 
     def evaluate(
         self, path: str, term: Term, receivers: dict[Term, Values] | None = None
@@ -76,11 +88,17 @@ class Evaluator:
             values = self._member(held, term[2])
             if (not values or values in NOT_HERE) and family_of(path).extension_methods:
                 values = self.lookup.extension_methods(path, term[2]) or values
+            if self.memo.declared("django"):
+                values = self._resolve("django:member", path, term, held, values)
+        elif form == "rule":
+            values = self._resolve(term[1], path, *term[2:])
         elif form == "module":
             module = self.memo.genome.imports(path).get(term[1])
             values = (("module", module, "") if module else FOREIGN,)
         elif len(values := tuple(self._evaluate(path, term, receivers))) > 1:
             values = tuple(dict.fromkeys(values))[:MAX_VALUES]
+        if form == "keyword" and not values and self.memo.declared("django"):
+            values = self._resolve("django:keyword", path, *term[1:])
         self._depth -= 1
         return values
 
@@ -173,6 +191,10 @@ class Evaluator:
             return (receiver,)
         return tuple(v for each in methods for v in self.memo.cached(self._returned, *each[1:]))
 
+    def results(self, functions: Values) -> Values:
+        """Return what calling these gives."""
+        return tuple(v for each in self.contents(functions) for v in self._apply(("call",), each))
+
     def _signatures(self, values: Values) -> Iterator[tuple[str, tuple[Term, ...]]]:
         """Yield a file and the terms of its parameters, for each way to call `values`."""
         for value in self.contents(values):
@@ -245,7 +267,7 @@ class Evaluator:
                 contents += [item for v in held for item in (v[1] if v[0] == "many" else (v,))]
             elif value[0] in NAMED:
                 contents += self.memo.cached(self._contents, value[1], value[2])
-            else:
+            elif value[0] not in SITES_ONLY:
                 contents.append(value)
         return tuple(contents)
 
@@ -359,6 +381,8 @@ def link(evaluator: Evaluator, path: str) -> tuple[Links, set[str]]:
                 unknown.append(term)
             continue
         for value in values:
+            if value[0] in SITES_ONLY:
+                add(value, places, SITES_ONLY[value[0]])
             if value[0] not in NAMED:
                 continue
             if term[0] == "maybe":

@@ -1,6 +1,7 @@
 """Look up a name in a type and its bases, in a file, its package, or a module that it imports."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from fnmatch import fnmatchcase
 
 from empryo.genome.extract.facts import COMPUTED, Facts, Term
 from empryo.genome.languages import family_of, language_of
@@ -57,9 +58,13 @@ class Classes:
         return tuple(("symbol", *base[1:]) for base in bases if base[::2] == ("instance", name))
 
     def derives(self, path: str, qualified: str, bases: str) -> bool:
-        """Return whether a class has an ancestor with one of the origins in `bases`."""
-        origins = self.memo.cached(self._base_origins, path, qualified)
-        return any(("origin", base, "") in origins for base in bases.split())
+        """Return whether a class has an ancestor with one of the origins or globs in `bases`."""
+        origins = self.base_origins(path, qualified)
+        return any(fnmatchcase(origin, base) for base in bases.split() for origin in origins)
+
+    def base_origins(self, path: str, qualified: str) -> list[str]:
+        """Return the dotted names under which a class and its ancestors import their bases."""
+        return [value[1] for value in self.memo.cached(self._base_origins, path, qualified)]
 
     def may_be(self, receiver: Term, path: str, qualified: str) -> bool:
         """Return whether a receiver of unknown type may be this class, by what its rule asks."""

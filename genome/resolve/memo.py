@@ -5,12 +5,12 @@ again only if a key that it *consulted* has changed.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol
 
-from empryo.genome.extract.facts import Facts, Mark
+from empryo.genome.extract.facts import Facts, Mark, Term
 from empryo.genome.resolve.modules.base import BaseModules
-from empryo.genome.resolve.modules.packages import Packages
+from empryo.genome.resolve.modules.packages import Packages, table_key
 from empryo.genome.resolve.values import NAMED, Value, Values
 
 _FALLBACK_NAMES = frozenset({"default", "__getattr__"})
@@ -86,6 +86,11 @@ class Memo:
         if path not in self.loaded:
             self.loaded[path] = self.genome.linked_facts(path)
         return self.loaded[path]
+
+    def declared(self, key: str) -> Sequence[tuple[str, Term]]:
+        """Return the entries that the project's files declare under a key, each with its file."""
+        self.consulted.add(table_key(key))
+        return self.genome.packages.tables.get(key, ())
 
     def forget(self, path: str) -> None:
         """Free the results for a file. They are computed again if they are needed."""

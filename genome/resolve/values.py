@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from empryo.genome.extract.facts import Manner
+
 Value = tuple[str, Any, str]
 """A form, a path and a qualified name.
 
@@ -19,5 +21,8 @@ MISSING: Value = ("missing", "", "")
 """The value of a name that is defined nowhere the genome can see: a built-in, or an error."""
 
 NAMED = frozenset({"symbol", "alias", "fixture", "named fixture"})
+SITES_ONLY: dict[str, Manner] = {"likely": "likely", "implied": "indirect"}
+"""The forms that give a use a site of this manner, and no value. `likely` is a guess, and `implied`
+is a definition that the name stands for, as `goat_set` does for a foreign key."""
 NOT_HERE = ((MISSING,), (FOREIGN,))
 MAX_VALUES = 8

@@ -37,12 +37,15 @@ from empryo.genome.edit.refactor.call_sites import (
 from empryo.genome.edit.refactor.keywords import KeywordFollower, parametrized
 from empryo.genome.edit.refactor.parameter_docs import doc_entries, named_in_docs, named_in_formats
 from empryo.genome.edit.refactor.unseen_callers import outside_callers
+from empryo.genome.edit.rename.frameworks.parameters import follow_parameter
 from empryo.genome.edit.rename.places import Place
 from empryo.genome.edit.text.file_editor import FileEditor, ListEntry
 from empryo.genome.edit.text.precedence import as_variable
 from empryo.genome.edit.transaction import Transaction, encoded_for
 from empryo.genome.extract.facts import Symbol
 from empryo.genome.languages import language_of
+from empryo.genome.query.by_name import outside_uses
+from empryo.genome.query.targets import locate
 from empryo.genome.syntax.nodes import Span, TextEdit, walk, within
 
 _BY_NAME = ("plain", "keyword")
@@ -234,7 +237,13 @@ class Declaration:
 
 async def change_parameters(transaction: Transaction, symbol: Symbol, plan: Plan) -> None:
     sites = await find_call_sites(transaction, symbol)
-    await asyncio.to_thread(_change, transaction, sites, plan(sites.target.parameters))
+    planned = plan(sites.target.parameters)
+    for old, new in ((each.was, each.name) for each in planned):
+        if old and new and await asyncio.to_thread(follow_parameter, transaction, symbol, old, new):
+            # Its routes have changed, which may have moved it.
+            symbol = locate(transaction.genome, symbol.target)
+            sites = await find_call_sites(transaction, symbol)
+    await asyncio.to_thread(_change, transaction, sites, planned)
 
 
 def _change(transaction: Transaction, sites: CallSites, plan: Sequence[NewParameter]) -> None:
@@ -350,7 +359,10 @@ class _SignatureChange:
         sites, name = self._sites, self._sites.symbol.name
         places: list[Place] = []
         by_name = [old for old in self._lost if not self._follow_in_decorators(old)]
-        if self._is_noticed or (by_name and not _is_implicit(sites.symbol)):
+        roles = {use.role for use in outside_uses(self._transaction.genome, sites.symbol)}
+        # `follow_parameter` has dealt with a route's renamed parameters.
+        is_followed = "route" in roles and all(self._lost.values())
+        if self._is_noticed or (by_name and not is_followed and not _is_implicit(sites.symbol)):
             why = "It would have to pass the new parameters."
             outside = outside_callers(self._transaction.genome, sites)
             places += (place._replace(reason=f"{place.reason} {why}") for place in outside)

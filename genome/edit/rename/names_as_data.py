@@ -29,6 +29,7 @@ _FUNCTION_KINDS = ("function", "method", "property")
 _LISTS = ("list", "tuple", "set", "expression_list")
 _PASSED_WHOLE = words("argument_list keyword_argument list tuple set dictionary pair")
 _OWN_KEYWORDS = words("print open sorted min max enumerate zip")
+_FRAMEWORKS = words("django rest_framework django_filters fastapi flask pydantic sqlmodel")
 
 
 class NamesAsData:
@@ -61,6 +62,8 @@ class NamesAsData:
         known = [value for value in values if value[0] in NAMED]
         if file.bytes_of(callee) == b"dict":
             return self._is_spread(file)
+        if not known and self._is_a_framework(file, callee):
+            return False
         if not known:
             is_near = file.source.path in self._near or self._takes_keywords
             is_stand_in = _STAND_IN.search(file.bytes_of(callee)) and is_near
@@ -83,6 +86,11 @@ class NamesAsData:
             each and any(parameter.name == self._symbol.name for parameter in each.parameters)
             for each in signatures
         )
+
+    def _is_a_framework(self, file: ParsedFile, callee: Node) -> bool:
+        """Return whether a callee is one whose keywords, where they name fields, are sites."""
+        facts, root = self._genome.facts(file.source.path), re.split(r"\W", file.text(callee))[0]
+        return bool(facts and facts.origin(("name", root)).partition(".")[0] in _FRAMEWORKS)
 
     def _is_spread(self, file: ParsedFile) -> bool:
         """Return whether a file may give a dictionary's keys to the class as keywords."""

@@ -20,6 +20,7 @@ from empryo.genome.base.plurals import listed
 from empryo.genome.base.source import Source, encode
 from empryo.genome.edit.changeset import ChangeSet, Renamed
 from empryo.genome.edit.identifiers import name_taken, require_identifier
+from empryo.genome.edit.rename.frameworks import Renaming, follow_frameworks
 from empryo.genome.edit.rename.markup_names import markup_edits
 from empryo.genome.edit.rename.mentions import prose_places, symbol_vacated
 from empryo.genome.edit.rename.places import Place, Usage
@@ -66,13 +67,17 @@ def _rewrite(transaction: Transaction, symbol: Symbol, name: str, usage: Usage, 
     else:
         require_bound_once(related, group, places, old)
 
-    for path, found in places.items():
+    taken = {place.location for found in places.values() for place in found.values()}
+    renaming = Renaming(transaction, symbol, group, name, taken)
+    follow_frameworks(renaming)
+    for path in sorted({*places, *renaming.edits}):
         source = transaction.snapshot.source(path)
+        found = places[path]
         spans = [(start, place.end) for start, place in found.items()]
         special = markup_edits(source, related.evaluator, group, spans, name)
         plain = [place for start, place in found.items() if start not in special]
         edits = [*special.values(), *name_edits(source, plain, old, name, member)]
-        transaction.put(path, spliced(source.data, edits))
+        transaction.put(path, spliced(source.data, [*edits, *renaming.edits[path]]))
         if language_of(path) and not family.measured:
             require_parsing(source, transaction.snapshot.source(path), name)
     renamed = {key: (key[0], key[1].removesuffix(old) + name) for key in group}

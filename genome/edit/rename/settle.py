@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from empryo.genome.analysis.signatures import BY_POSITION
 from empryo.genome.analysis.variables import variables_of
-from empryo.genome.base.source import encode
+from empryo.genome.base.source import decode, encode
 from empryo.genome.edit.rename.libraries import Libraries, MemberKind
 from empryo.genome.edit.rename.names_as_data import NamesAsData
 from empryo.genome.edit.rename.places import Location, Place
@@ -192,9 +192,16 @@ class Settler:
         place, name = suspect.place, self._symbol.name
         return not (
             self._rivals
+            or self._is_in_a_longer_name(place)
             or self._library(place.path, name, used_as)
             or self._has_unseen_rival(suspect)
         )
+
+    def _is_in_a_longer_name(self, place: Place) -> bool:
+        """Return whether a place is the `pen` of a `pen_id` that some class has as a member."""
+        data = self._genome.snapshot.read_if_small(place.path)
+        word = decode(re.split(rb"\W", data[place.start : place.end + 80])[0])
+        return word != self._symbol.name and bool(self._related.members_called(word, self._family))
 
     def _has_unseen_rival(self, suspect: Suspect) -> bool:
         """Return whether plain data, or a library that cannot be read, may have the name."""

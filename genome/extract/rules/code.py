@@ -28,7 +28,19 @@ class Text(NamedTuple):
     text: str
 
 
-class Code:
+class Declaring:
+    """Holds what one file adds to the project's tables."""
+
+    def __init__(self) -> None:
+        self.declares: dict[str, tuple[Term, ...]] = {}
+
+    def declare(self, key: str, entry: Term) -> None:
+        """Add an entry to a table of the whole project, which a resolver reads."""
+        if entry not in (known := self.declares.get(key, ())):
+            self.declares[key] = (*known, entry)
+
+
+class Code(Declaring):
     """One file, with its names bound. The uses that rules find are added to `uses`."""
 
     def __init__(
@@ -39,6 +51,7 @@ class Code:
         definitions: Sequence[Definition],
         uses: dict[Term, list[Use]],
     ) -> None:
+        super().__init__()
         self.syntax, self.scopes, self.terms = syntax, scopes, terms
         self.definitions, self.uses = definitions, uses
         self.extract: Callable[[Source], Facts | None] = lambda source: None

@@ -6,14 +6,16 @@ from pkgutil import resolve_name
 
 from empryo.genome.base.source import Source
 from empryo.genome.extract.facts import Facts, Term, Use, UseKind, roots_in
+from empryo.genome.extract.rules.code import Declaring
 from empryo.genome.extract.rules.embedded import Extract
 from empryo.genome.languages.referrers import readers_of
 
 
-class Document:
+class Document(Declaring):
     """A file's text, and the uses that the readers of its format find in it."""
 
     def __init__(self, source: Source, extract: Extract) -> None:
+        super().__init__()
         self.source, self.extract = source, extract
         self.uses: dict[Term, list[Use]] = defaultdict(list)
 
@@ -36,6 +38,7 @@ def document_facts(source: Source, extract: Extract) -> Facts:
         public=None,
         extends={},
         marks={},
+        declares=document.declares,
         imports=(),
         roots=roots_in(uses),
         hints=(),

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib import import_module
 
 from tree_sitter import Node
@@ -17,7 +17,6 @@ from empryo.genome.extract.facts import (
     Symbol,
     Term,
     as_symbol,
-    member_of,
 )
 from empryo.genome.extract.rules.code import Code, Found, Text
 from empryo.genome.extract.rules.sets import SETS
@@ -28,6 +27,7 @@ from empryo.genome.extract.rules.vocabulary import (
     Defined,
     Defines,
     Outside,
+    Receives,
     Refers,
     Returns,
     Rule,
@@ -57,9 +57,12 @@ class _Table:
         self.accessed: list[tuple[Accessed, _Placed]] = []
         self.captured: list[tuple[Captured, _Placed]] = []
         self.scans: list[Scans] = []
+        self.received: list[Receives] = []
         for rule in rules:
             if isinstance(rule, Scans):
                 self.scans.append(rule)
+            elif isinstance(rule, Receives):
+                self.received.append(rule)
             elif isinstance(rule, Returns):
                 for name in rule.place.names:
                     self.results.setdefault(name, []).append(rule)
@@ -104,6 +107,19 @@ class Interpreter:
             if self._is_call(rule.place, callee, found) and (term := rule.value.term(found)):
                 return term
         return None
+
+    def bind(self) -> None:
+        """Give values to the parameters that a framework passes."""
+
+        def value(rule: Receives, found: Found) -> Term:
+            return rule.value.term(found) or UNKNOWN
+
+        for rule in self._table.received:
+            for found in self._defined_at(rule.place):
+                inner = found.definition and found.definition.inner
+                for name in inner.bindings.keys() & rule.names.split() if inner else ():
+                    assert inner
+                    inner.bindings[name].origins.append(("later", partial(value, rule, found)))
 
     def run(self) -> None:
         """Apply the rules. The uses in the file's code must have been read."""
@@ -153,18 +169,21 @@ class Interpreter:
                         yield rule, found
 
     def _definitions(self) -> Iterator[tuple[_Placed, Found]]:
-        symbols = [each for each in self._code.definitions if each.qualified]
         for place, rule in self._table.defined:
-            has_name = _whole(place.name)
-            for each in symbols if _whole(place.path)(self._syntax.source.path) else ():
-                if (
-                    has_name(each.text)
-                    and _whole(place.kind)(each.kind)
-                    and _whole(place.inside)(each.qualified[: -len(each.text) - 1])
-                ):
-                    found = Found(self._code, each.node, each.match, defined=each)
-                    if not place.when or place.when(found):
-                        yield rule, found
+            yield from ((rule, found) for found in self._defined_at(place))
+
+    def _defined_at(self, place: Defined) -> Iterator[Found]:
+        has_name, has_kind = _whole(place.name), _whole(place.kind)
+        for each in self._code.definitions if _whole(place.path)(self._syntax.source.path) else ():
+            if (
+                each.qualified
+                and has_name(each.text)
+                and has_kind(each.kind)
+                and _whole(place.inside)(each.qualified[: -len(each.text) - 1])
+            ):
+                found = Found(self._code, each.node, each.match, defined=each)
+                if not place.when or place.when(found):
+                    yield found
 
     def _accesses(self) -> Iterator[tuple[_Placed, Found]]:
         if not self._table.accessed:
@@ -189,12 +208,7 @@ class Interpreter:
     def _refer(self, rule: Refers, found: Found) -> None:
         for text in rule.names.texts(found):
             for chain in rule.spelling.chains(text):
-                term = None
-                for start, name in chain:
-                    term = member_of(term, name) if term else rule.of.member(found, name)
-                    if term is None:
-                        break
-                    end = start + len(encode(name))
+                for term, start, end in rule.of.uses(found, chain):
                     self._code.use(term if rule.sure else ("maybe", term), start, end, rule.kind)
 
     def _define(self, rule: Defines, found: Found) -> None:

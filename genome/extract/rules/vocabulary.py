@@ -89,6 +89,15 @@ class Part:
         term = self.term(found)
         return term and member_of(term, name)
 
+    def uses(self, found: Found, chain: Sequence[Text]) -> Iterator[tuple[Term, int, int]]:
+        """Yield the term and the span of each name in a chain that starts in this."""
+        term = None
+        for start, name in chain:
+            term = member_of(term, name) if term else self.member(found, name)
+            if term is None:
+                break
+            yield term, start, start + len(encode(name))
+
 
 @dataclass(frozen=True)
 class Argument(Part):
@@ -277,6 +286,15 @@ class Returns:
 
 
 @dataclass(frozen=True)
+class Receives:
+    """The function's parameters with one of these names get `value`, unless they have a type."""
+
+    place: Defined
+    names: str
+    value: Part
+
+
+@dataclass(frozen=True)
 class Defines:
     """The names in `names` define fields of the class `of`, which may be in another file."""
 
@@ -322,7 +340,7 @@ class Visits:
     visit: Callable[[Found], None]
 
 
-Rule = Visits | Refers | Returns | Defines | Outside | Scans
+Rule = Visits | Refers | Returns | Receives | Defines | Outside | Scans
 
 
 class RuleSet:

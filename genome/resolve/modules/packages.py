@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Protocol
 
+from empryo.genome.extract.facts import Term
 from empryo.genome.languages import Family, family_of
 from empryo.genome.languages.profile import dotted
 
@@ -23,6 +24,8 @@ class Entry(Protocol):
     def defines(self) -> str: ...
     @property
     def extends(self) -> tuple[str, ...]: ...
+    @property
+    def declares(self) -> Mapping[str, tuple[Term, ...]]: ...
 
 
 def is_package(module: str) -> bool:
@@ -50,6 +53,16 @@ def lookup_keys(entry: Entry) -> set[str]:
 
 def extension_key(qualified: str) -> str:
     return f"{_PREFIX}+{qualified.rpartition('.')[2]}"
+
+
+def table_key(key: str) -> str:
+    return f"{_PREFIX}={key}"
+
+
+def changed_tables(old: Entry | None, new: Entry | None) -> set[str]:
+    """Return the keys of the tables to which two versions of a file add different entries."""
+    before, after = (entry.declares if entry else {} for entry in (old, new))
+    return {table_key(key) for key in {*before, *after} if before.get(key) != after.get(key)}
 
 
 class Packages:
@@ -92,3 +105,12 @@ class Packages:
             for qualified in self._entries[path].extends:
                 extensions[extension_key(qualified)].append((path, qualified))
         return dict(extensions)
+
+    @cached_property
+    def tables(self) -> Mapping[str, list[tuple[str, Term]]]:
+        """The entries that files declare under each key, each with its file."""
+        tables: dict[str, list[tuple[str, Term]]] = {}
+        for path in sorted(path for path, entry in self._entries.items() if entry.declares):
+            for key, entries in self._entries[path].declares.items():
+                tables.setdefault(key, []).extend((path, entry) for entry in entries)
+        return tables

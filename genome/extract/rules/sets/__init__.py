@@ -10,6 +10,11 @@ SETS = {
         "quoted_types",
         "dotted_paths",
         "documents",
+        "django",
+        "templates",
+        "routes",
+        "pydantic",
+        "sqlalchemy",
     ),
 }
 """The modules that apply to each family of languages."""

@@ -1,0 +1,126 @@
+"""Find the view that answers a request, or that a route's name means."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from empryo.genome.extract.facts import Key, Term
+from empryo.genome.languages.profile import words
+from empryo.genome.resolve.evaluate import Evaluator
+from empryo.genome.resolve.frameworks.templates import registered
+from empryo.genome.resolve.modules.packages import LAYOUT
+from empryo.genome.resolve.values import FOREIGN, NAMED, Value, Values
+
+_HANDLERS = words("""get post put patch delete dispatch setup get_queryset get_object get_form
+    get_context_data get_form_kwargs get_initial get_success_url form_valid form_invalid test_func
+    list create retrieve update partial_update destroy perform_create perform_update
+    perform_destroy get_serializer_class get_permissions""")
+"""The methods of a view class that a request may run."""
+_MAX_NESTING = 8
+
+Segments = tuple[str, ...]
+_Mounts = dict[Key, list[tuple[Key | None, str]]]
+"""For each router, those that include it with their prefixes. With `None`, it is its own prefix."""
+
+
+class _Route(NamedTuple):
+    segments: Segments
+    verbs: str
+    path: str
+    view: Term
+
+
+class Resolver:
+    """Evaluates the `routes:` terms."""
+
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator, self._memo = evaluator, evaluator.memo
+
+    def named(self, path: str, name: str) -> Values:
+        views = registered(self._evaluator, f"route:{name}")
+        return (*views, *(method for view in views for method in self._handlers(view)))
+
+    def requested(self, path: str, verb: str, url: str) -> Values:
+        """Return the views of the routes that fit a request best."""
+        segments = _segments(url)
+        words = [segment for segment in segments if "*" not in segment] or [""]
+        tables = self._memo.cached(self._routes_by_word, "", "")
+        routes = [route for _, table, _ in tables for word in words for route in table[word]]
+        fitting = (route for route in routes if not (verb and route.verbs) or verb in route.verbs)
+        scores = {route: _score(route.segments, segments) for route in fitting}
+        best = max([0, *scores.values()])
+        views = [
+            ("implied", *view[1:])
+            for route, score in scores.items()
+            if score == best
+            for view in self._evaluator.evaluate(route.path, route.view)
+            if view[0] in NAMED
+        ]
+        return (*views, *(m for view in views for m in self._handlers(view))) or (FOREIGN,)
+
+    def _handlers(self, view: Value) -> Iterator[Value]:
+        if "class" in self._memo.kinds(("symbol", *view[1:])):
+            for name in sorted(_HANDLERS):
+                members = self._evaluator.classes.inherited(view, name)
+                yield from (("implied", *member[1:]) for member in members)
+
+    def _routes_by_word(self, *_: str) -> Values:
+        """Return one value, which holds the routes by each literal segment that they have."""
+        mounts: _Mounts = defaultdict(list)
+        for path, (inner, outer, prefix) in self._memo.declared("routers"):
+            if router := self._router(path, inner):
+                parent = None if outer == ("unknown",) else self._router(path, outer) or ("", "")
+                mounts[router].append((parent, prefix))
+        table: dict[str, list[_Route]] = defaultdict(list)
+        for path, (holder, url, view, verbs) in self._memo.declared("routes"):
+            for prefix in _prefixes(mounts, self._router(path, holder)):
+                route = _Route(_segments(f"{prefix}/{url}"), verbs, path, view)
+                for word in {segment for segment in route.segments if "*" not in segment} or {""}:
+                    table[word].append(route)
+        return (("routes", table, ""),)
+
+    def _router(self, path: str, term: Term) -> Key | None:
+        """Return the variable that holds a router, or the module that is one."""
+        if term == ("urlconf",):
+            return path, ""
+        if term[0] == "urlconf":
+            self._memo.consulted.add(LAYOUT)
+            return self._memo.genome.modules(path).locate(path, term[1]), ""
+        values = self._evaluator.evaluate(path, term)
+        return next((value[1:] for value in values if value[0] in (*NAMED, "module")), None)
+
+
+def _prefixes(mounts: _Mounts, router: Key | None, depth: int = 0) -> list[str]:
+    """Return each prefix under which a router's routes are served."""
+    found = mounts.get(router, []) if router and depth < _MAX_NESTING else []
+    own = "".join(prefix for parent, prefix in found if parent is None)
+    return [
+        outer + (prefix[1:] if prefix.startswith("=") else prefix + own)
+        for parent, prefix in found
+        if parent is not None
+        for outer in _prefixes(mounts, parent, depth + 1)
+    ][: _MAX_NESTING * 2] or [own]
+
+
+def _segments(url: str) -> Segments:
+    """Split a pattern. What is unknown before its first slash may be any number of segments."""
+    first, *rest = url.split("/")
+    parts = filter(None, ("**" if "*" in first else first, *rest))
+    return tuple("**" if "**" in part else "*" if "*" in part else part for part in parts)
+
+
+@lru_cache(maxsize=4096)
+def _score(route: Segments, request: Segments) -> int:
+    """Return how well a request fits a route. It is negative if the route cannot answer it."""
+    if route[:1] == ("**",) or request[:1] == ("**",):
+        wild, other = (route, request) if route[:1] == ("**",) else (request, route)
+        tails = ((wild[1:], other[at:]) for at in range(len(other) + 1))
+        return max(_score(*(pair if wild is route else pair[::-1])) for pair in tails)
+    if not route or not request:
+        return -1000 if route or request else 0
+    if route[0] == request[0]:
+        gain = 2 if route[0] == "*" else 4
+    else:
+        gain = 1 if route[0] == "*" else 0 if request[0] == "*" else -1000
+    return gain + _score(route[1:], request[1:])
