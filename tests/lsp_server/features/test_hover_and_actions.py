@@ -23,7 +23,7 @@ async def test_hover_gives_the_blast_radius_of_a_definition_or_a_use(shop, start
     text = await editor.hover("pricing.py", "net")
     assert "blast radius: low" in text
     assert "Direct users (1):\n- `cart.py::total`" in text
-    assert "Tests that reach it (1):\n- `test_cart.py`" in text
+    assert "Tests that reach it (1):\n- `test_cart.py::test_total`" in text
     assert "- `` `[x](y)`.md `` (3 commits)" in text
     assert await editor.hover("cart.py", "net(100)") == text
     assert await editor.hover("cart.py", "return") is None
