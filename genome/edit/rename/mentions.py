@@ -1,8 +1,4 @@
-"""Find the places that name a symbol or a path, and that the genome does not index.
-
-Export lists and `TypedDict` keys are true references. The others are mentions, which a
-rename, a move or a deletion leaves behind in text.
-"""
+"""Find the mentions of a name or a path that a rename, a move or a deletion leaves in text."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -25,18 +21,13 @@ from empryo.genome.edit.rename.occurrences import (
 )
 from empryo.genome.edit.rename.places import Place
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols
-from empryo.genome.edit.rename.structural import StructuralTypes
 from empryo.genome.edit.rename.suspects import Suspects, linked_starts
-from empryo.genome.edit.rename.typed_keys import TypedKeys
 from empryo.genome.extract.facts import Key
 from empryo.genome.index.genome import Genome
-from empryo.genome.languages import families_in, family_of
-from empryo.genome.resolve.evaluate import Evaluator
-from empryo.genome.syntax.cache import parse
+from empryo.genome.languages import families_in
 from empryo.genome.syntax.nodes import is_comment
 
 MAX_MENTIONS = 200
-_HOLD_LISTS = ("variable", "field", "module")
 
 
 def find_mentions(genome: Genome, renamed: Renamed) -> list[Mention]:
@@ -137,51 +128,3 @@ def _mentions(genome: Genome, vacated: Vacated) -> Iterator[Mention]:
             is_live = is_quoted if genome.facts(source.path) else not source.path.endswith(PROSE)
             line = source.line_of(match.start())
             yield Mention(source.path, line, vacated.name, "doubtful" if is_live else "text")
-
-
-def extra_references(
-    genome: Genome, evaluator: Evaluator, group: set[Key], name: str
-) -> Iterator[tuple[str, int]]:
-    yield from _echoes(genome, group, name)
-    path, qualified = min(group)
-    family, word = family_of(path), encode(name)
-    has_keys = family.name == "python" and genome.named(path, qualified)[0].kind == "field"
-    yield from _listed_fields(genome, group, word) if has_keys else ()
-    keys = TypedKeys(genome, evaluator, group) if has_keys else None
-    if family.name == "typescript" and "." in qualified:
-        yield from StructuralTypes(genome, evaluator).literal_keys(group, name)
-    if not (keys and keys.applies):
-        return
-    for file in (path for path in genome.files if family_of(path) is family):
-        source = genome.snapshot.source(file)
-        if word in source.data:
-            yield from ((file, start) for start in keys.within(source, word))
-
-
-def _echoes(genome: Genome, group: set[Key], name: str) -> Iterator[tuple[str, int]]:
-    """Yield the name's places in nodes captured as `@echo`, in the definition or beside it."""
-    for path, qualified in group:
-        source, symbol = genome.snapshot.source(path), genome.named(path, qualified)[0]
-        word, nodes = whole_name(name, {family_of(path)}), parse(source).matches("echo")
-        for node in (match["echo"][0] for match in nodes):
-            owner = genome.enclosing(path, node.start_byte)
-            if node.type == "instance_variable":
-                # Ruby's attribute `a` reads `@a`, in any method of its class.
-                is_near = owner and symbol.parent in (owner.qualified, owner.parent)
-                is_own = is_near and symbol.kind == "property"
-            else:
-                # An export list may be a variable itself, or be in a module without a scope.
-                is_list = owner and owner.kind in _HOLD_LISTS and owner.parent == symbol.parent
-                is_own = is_list or (owner.qualified if owner else "") in (qualified, symbol.parent)
-            matches = word.finditer(source.data, *node.byte_range) if is_own else ()
-            yield from ((path, match.start()) for match in matches)
-
-
-def _listed_fields(genome: Genome, group: set[Key], word: bytes) -> Iterator[tuple[str, int]]:
-    """Yield the name's places in a Python class's `__slots__`."""
-    quoted = re.compile(rb"""(?<=["'])%s(?=["'])""" % re.escape(word))
-    for path, qualified in group:
-        data, owner = genome.snapshot.source(path).data, qualified.rpartition(".")[0]
-        for symbol in genome.named(path, f"{owner}.__slots__"):
-            matches = quoted.finditer(data, symbol.name_starts[0], symbol.end)
-            yield from ((path, entry.start()) for entry in matches)

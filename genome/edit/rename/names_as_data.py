@@ -183,17 +183,19 @@ class NamesAsData:
         holder = next((n for n in ancestors(string) if n.type not in _PASSED_WHOLE), string)
         callees = self._flow.trace(file, holder.children[0]).values if holder.type == "call" else ()
         keys = (value[1:] for value in callees if value[0] in NAMED)
+        is_listed = string.parent and string.parent.type in (*_LISTS, "pair")
+        binders = rb"def \w+\(|for " if is_listed else rb"def \w+\("
         # A class may keep the name for later, as a descriptor does.
         return any(
-            self._reflects(each.path, each.start, each.end, of_arguments=True)
+            self._reflects(each.path, each.start, each.end, binders=binders)
             for key in keys
             for each in self._genome.named(*key)
         )
 
-    def _reflects(self, path: str, start: int, end: int, *, of_arguments: bool = False) -> bool:
+    def _reflects(self, path: str, start: int, end: int, *, binders: bytes = b"") -> bool:
         """Return whether some code looks up a computed name, in what may be the symbol's owner.
 
-        With `of_arguments`, the name must be one that the code was given.
+        `binders` is a pattern for the statements that must bind the name, such as a `def`.
         """
         data, family = (
             self._genome.snapshot.read_if_small(path),
@@ -207,7 +209,7 @@ class NamesAsData:
             if on_self and home not in family:
                 continue
             name = found["name"] or b""
-            given = rb"\b(?:def \w+\(|for )[^:]*\b%b\b" % name.rpartition(b".")[2]
-            if not (of_arguments and name) or re.search(given, data[start:end]):
+            given = rb"\b(?:%b)[^:]*\b%b\b" % (binders, name.rpartition(b".")[2])
+            if not (binders and name) or re.search(given, data[start:end]):
                 return True
         return False

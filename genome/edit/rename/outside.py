@@ -75,16 +75,23 @@ class Outside:
         if name.startswith(("__", "#")):
             return
         is_method, is_own_name = symbol.kind == "method", name == symbol.name
-        for path, base, written in self._foreign_bases(symbol):
+        for path, base, written in self._foreign_bases(self._related.owners({symbol[:2]})):
             found = self._libraries.base_uses(path, base, name, is_method=is_method)
             if found:
                 yield f"{written}, a base of {symbol.parent} outside the project, uses {name}."
             elif found is None and is_own_name and self._seems_inherited(symbol, is_used):
                 yield f"{written}, a base of {symbol.parent}, cannot be read, and may use {name}."
 
-    def _foreign_bases(self, symbol: Symbol) -> Iterator[tuple[str, Term, str]]:
-        """Yield the library's classes that share a subclass with the symbol's class."""
-        for _, path, owner in sorted(self._related.ancestors({symbol[:2]}) - {FOREIGN}):
+    def supplier(self, mixin: Key, name: str) -> str:
+        """Return a library's class from which a mixin's subclasses may get a member."""
+        for path, base, written in self._foreign_bases({mixin}):
+            if self._libraries.base_uses(path, base, name, is_method=False) is not False:
+                return written
+        return ""
+
+    def _foreign_bases(self, owners: set[Key]) -> Iterator[tuple[str, Term, str]]:
+        """Yield the library's classes that share a subclass with one of `owners`."""
+        for _, path, owner in sorted(self._related.relatives(owners) - {FOREIGN}):
             if FOREIGN not in self._evaluator.classes.lineage(path, owner):
                 continue
             names = self._flow.names(path)

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from empryo.genome.base.errors import BadInput
 from empryo.genome.base.source import encode
 from empryo.genome.edit.rename.structural import StructuralTypes
 from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol, Term, Use
@@ -239,15 +238,15 @@ class RelatedSymbols:
 
 def with_bases(
     genome: Genome, related: RelatedSymbols, group: set[Key], name: str
-) -> tuple[set[Key], set[tuple[str, int]]]:
-    """Extend `group` by all that a base's `self.name` may reach. Return it and those uses."""
+) -> tuple[set[Key], dict[Key, list[int]]]:
+    """Extend `group` by all that a base's `self.name` may reach. Also return those uses."""
     bases = _uses_in_bases(genome, related, group, name)
     subclasses = {
         (path, f"{owner}.{name}") for _, path, owner in related.relatives(set(bases)) if path
     }
     if added := related.group(subclasses) - group:
         return with_bases(genome, related, group | added, name)
-    return group, {(path, at) for (path, _), starts in bases.items() for at in starts}
+    return group, bases
 
 
 def _uses_in_bases(
@@ -268,14 +267,6 @@ def _uses_in_bases(
                 is_code = node.type.endswith("identifier")
                 if is_code and class_around(genome, path, use.start()) == owner:
                     offsets.setdefault((path, owner), []).append(use.start(1))
-    for (path, owner), starts in offsets.items():
-        if FOREIGN in related.relatives({(path, owner)}):
-            line = genome.snapshot.source(path).line_of(starts[0])
-            raise BadInput(
-                "not_applicable",
-                f"{path}:{line} uses {name}, which {owner} may get from a class outside the "
-                f"project. Declare {name} in {owner} first, or use replace_text.",
-            )
     return offsets
 
 

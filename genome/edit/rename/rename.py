@@ -22,7 +22,7 @@ from empryo.genome.edit.changeset import ChangeSet, Renamed
 from empryo.genome.edit.identifiers import name_taken, require_identifier
 from empryo.genome.edit.rename.frameworks import Renaming, follow_frameworks
 from empryo.genome.edit.rename.markup_names import markup_edits
-from empryo.genome.edit.rename.mentions import prose_places, symbol_vacated
+from empryo.genome.edit.rename.mentions import prose_places
 from empryo.genome.edit.rename.places import Place, Usage
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols, class_around, is_member
 from empryo.genome.edit.rename.uses import find_uses
@@ -90,8 +90,7 @@ def _rewrite(transaction: Transaction, symbol: Symbol, name: str, usage: Usage, 
         "which had to be renamed too."
         for use, shared in groupby(sorted(usage.joined.items(), key=itemgetter(1)), itemgetter(1))
     )
-    vacated = () if symbol.parent else symbol_vacated(before, symbol.path, old)
-    transaction.record(ChangeSet(renames=(record,), vacated=vacated, notes=notes))
+    transaction.record(ChangeSet(renames=(record,), notes=notes))
 
 
 def _require_no_foreign_override(genome: Genome, related: RelatedSymbols, group: set[Key]) -> None:

@@ -20,7 +20,7 @@ from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of, language_of
 from empryo.genome.languages.profile import words
 from empryo.genome.resolve.values import FOREIGN, NAMED
-from empryo.genome.syntax.nodes import FUNCTIONS, MEMBERS, enclosing
+from empryo.genome.syntax.nodes import FUNCTIONS, MEMBERS, enclosing, parts
 from empryo.genome.syntax.tree import ParsedFile
 
 Meaning = set[Key] | None
@@ -100,7 +100,9 @@ class Settler:
             return set()
         if suspect.form == "foreign" and self._is_library_path(suspect):
             return set()
-        is_code = place.kind in ("call", "value", "decorator", "type", "inherit")
+        is_python_lookup = place.kind == "string" and place.path.endswith(".py")
+        subject = _looked_up_in(self._node(suspect)[1]) if is_python_lookup else None
+        is_code = subject or place.kind in ("call", "value", "decorator", "type", "inherit")
         if not (is_code and self._family.measured):
             if suspect.form == "foreign":
                 return set()
@@ -111,9 +113,12 @@ class Settler:
         if suspect.form == "foreign":
             return set()
         access = name.parent
-        if access is None or access.type not in MEMBERS:
+        subject = subject or (access.children[0] if access and access.type in MEMBERS else None)
+        if subject is None:
             return self._by_class(suspect)
-        traced = self._flow.trace(file, access.children[0])
+        traced = self._flow.trace(file, subject)
+        if traced.values == {FOREIGN} and subject.type in MEMBERS:
+            return set()  # The field is only ever seen to hold a library's object.
         found = self._reached(traced.values)
         keys = {key for key in found if key}
         if traced.is_complete and found and not (None in found and keys & self._group):
@@ -131,7 +136,7 @@ class Settler:
             and all(map(self._is_used_typed, unreached))
         ):
             return keys
-        return self._by_elimination(file, name, access.children[0])
+        return self._by_elimination(file, name, subject)
 
     def _is_used_typed(self, member: Key) -> bool:
         """Return whether code outside a member's class surely uses it.
@@ -368,11 +373,22 @@ class Settler:
         return False
 
 
+def _looked_up_in(name: Node) -> Node | None:
+    """Return the `x` of `getattr(x, "name")` and the like."""
+    arguments = name.parent.parent if name.parent else None
+    if not (arguments and arguments.type == "argument_list" and arguments.prev_sibling):
+        return None
+    is_lookup = (arguments.prev_sibling.text or b"").endswith((b"attr", b".object"))
+    return parts(arguments)[0] if is_lookup and parts(arguments)[1:2] == [name.parent] else None
+
+
 def _used_as(file: ParsedFile, name: Node) -> MemberKind | None:
     """Return whether a member is called, or is used as only data can be."""
     if arguments_of(name) is not None:
         return "method"
     access = name.parent or name
+    if access.type not in MEMBERS:
+        return None
     holder = access.parent or access
     if holder.type in MEMBERS and holder.children[0] == access:
         return None if _OF_FUNCTIONS.fullmatch(file.bytes_of(holder.children[-1])) else "data"

@@ -9,8 +9,11 @@ from typing import Literal, NamedTuple
 from tree_sitter import Node
 
 from empryo.genome.base.source import Source, encode
+from empryo.genome.edit.imports.specifiers import module_name
 from empryo.genome.edit.rename.occurrences import (
+    PROSE,
     files_matching,
+    is_never_a_use,
     is_text_node,
     may_mention,
     occurrences,
@@ -79,6 +82,7 @@ class Suspects:
                 is_new = start not in taken and (source.path, start) not in seen
                 if is_new and (is_field or form != "keyword"):
                     found.append(self._suspect(source, start, form))
+                    seen.add((source.path, start))
         current = (each for each in found if not _HISTORY.search(each.place.path))
         return sorted(current, key=lambda suspect: suspect.place)
 
@@ -118,6 +122,8 @@ class Suspects:
         self, source: Source, word: re.Pattern[bytes], is_member: bool
     ) -> Iterator[tuple[int, Form]]:
         path, data = source.path, source.data
+        if not is_member:
+            yield from self._dotted(source)
         if not self._is_kindred(path):
             yield from self._embedded(source, word, is_member)
             return
@@ -138,6 +144,23 @@ class Suspects:
                 yield from [(start, "string")] if path in self._near else ()
             elif is_member and (form := _data_form(node)):
                 yield from [(start, form)] if path in self._near or form == "keyword" else ()
+
+    def _dotted(self, source: Source) -> Iterator[tuple[int, Form]]:
+        """Yield the name after its module's in a script or a setting, as in `gunicorn web:app`."""
+        path, word = source.path, re.escape(encode(self._name))
+        if self._is_kindred(path) or path.endswith(PROSE) or is_never_a_use(path):
+            return
+        for module in filter(None, (module_name(self._genome, own) for own in self._paths)):
+            escaped = re.escape(encode(module))
+            pattern = rb"(?<![\w.])(?:%b[.:]|from %b import [\w, ]*\b)(%b)\b" % (
+                escaped,
+                escaped,
+                word,
+            )
+            for found in re.finditer(pattern, source.data):
+                before = source.data[source.line_start(found.start()) : found.start()]
+                if not before.lstrip().startswith((b"#", b"//", b"*")):
+                    yield found.start(1), "embedded"
 
     def _embedded(
         self, source: Source, word: re.Pattern[bytes], is_member: bool

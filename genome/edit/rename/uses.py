@@ -12,9 +12,9 @@ from pathlib import Path
 
 from empryo.genome.base.errors import EmpryoError
 from empryo.genome.edit.checker import Checkers
+from empryo.genome.edit.rename.extra_references import extra_references
 from empryo.genome.edit.rename.libraries import Libraries
 from empryo.genome.edit.rename.markup_names import is_shorthand
-from empryo.genome.edit.rename.mentions import extra_references
 from empryo.genome.edit.rename.outside import Outside
 from empryo.genome.edit.rename.places import Location, Place, Usage
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols, is_member, with_bases
@@ -58,11 +58,14 @@ class UseFinder:
         joined: dict[Key, Place] = {}
         meanings: dict[Location, Meaning] = {}
         while True:
-            group, inherited = self._group(symbol, seeds)
-            sure = self._sites(symbol, group, {*typed, *inherited})
-            possible, more = [], dict(self._shared_uses(symbol, group, sure))
+            group, in_bases = self._group(symbol, seeds)
+            possible = [place for place in in_bases if place.reason]
+            asked = {place.location for place in possible}
+            known = {*typed, *(place.location for place in in_bases)} - asked
+            sure = self._sites(symbol, group, known)
+            more = dict(self._shared_uses(symbol, group, sure))
             settler = Settler(self._genome, self._tools, symbol, group)
-            for suspect in self._open(symbol, group, sure):
+            for suspect in self._open(symbol, group, sure.keys() | asked):
                 place = suspect.place
                 # What a place reaches does not change when the group grows.
                 meaning = meanings[place.location] = meanings.get(place.location) or (
@@ -102,11 +105,18 @@ class UseFinder:
                     found[path, start] = Suspect(place, "guess")
         return [suspect for location, suspect in found.items() if location not in sure]
 
-    def _group(self, symbol: Symbol, seeds: set[Key]) -> tuple[set[Key], set[Location]]:
-        group = self.related.group(seeds)
-        if is_member(self._genome, symbol) and family_of(symbol.path).measured:
-            return with_bases(self._genome, self.related, group, symbol.name)
-        return group, set()
+    def _group(self, symbol: Symbol, seeds: set[Key]) -> tuple[set[Key], list[Place]]:
+        """Return the group, and its uses in bases. One that a library may serve has a reason."""
+        genome, name, group = self._genome, symbol.name, self.related.group(seeds)
+        if not (is_member(genome, symbol) and family_of(symbol.path).measured):
+            return group, []
+        group, bases = with_bases(genome, self.related, group, name)
+        places: list[Place] = []
+        for base, starts in bases.items():
+            supplier = self._outside.supplier(base, name)
+            reason = supplier and f"{base[1]} may also get {name} from {supplier}."
+            places += (Place.of(genome.snapshot.source(base[0]), at, name, reason) for at in starts)
+        return group, places
 
     def _defined_at(self, typed: Iterable[Location], symbol: Symbol) -> Iterator[Key]:
         """Yield the definitions that the server takes for the same symbol, as implementations."""
