@@ -38,16 +38,6 @@ class Vacated(NamedTuple):
     """The name that a checker's messages now use for it."""
 
 
-class Doubt(NamedTuple):
-    """Records a line that was left unchanged, and that may still use a function the old way."""
-
-    path: str
-    line: int
-    text: bytes
-    """The line's text, by which it is found again after later operations."""
-    name: str
-
-
 class Undecided(NamedTuple):
     """Records a line that may be a use, and that only the user can settle."""
 
@@ -77,7 +67,6 @@ class ChangeSet:
     notes: tuple[str, ...] = ()
     undecorated: frozenset[tuple[str, str]] = frozenset()
     """The path and qualified name of each symbol whose decorators were taken away on purpose."""
-    doubts: tuple[Doubt, ...] = ()
     undecided: tuple[Undecided, ...] = ()
     """With any of these, `files` holds only the part that is settled, and the gate refuses it."""
 
@@ -105,7 +94,6 @@ class ChangeSet:
             self.vacated + later.vacated,
             self.notes + later.notes,
             self.undecorated | later.undecorated,
-            self.doubts + later.doubts,
             self.undecided + later.undecided,
         )
 

@@ -15,7 +15,8 @@ from empryo.genome.base.errors import BadInput
 from empryo.genome.base.plurals import counted, listed
 from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.edit.checker import Checkers, Diagnostic
-from empryo.genome.edit.rename.mentions import find_leftovers, find_mentions
+from empryo.genome.edit.rename.mentions import find_mentions
+from empryo.genome.edit.rename.vacated import find_leftovers
 from empryo.genome.gate import checks
 from empryo.genome.gate.affected_files import AffectedFiles
 from empryo.genome.gate.changed_lines import ChangedLines

@@ -54,8 +54,15 @@ class Classes:
     def embedded(self, value: Value, name: str) -> Values:
         """Return the embedded type that a field of this name stands for."""
         language = language_of(value[1])
-        bases = self.lineage(value[1], value[2])[1:] if language and language.family.embeds else ()
-        return tuple(("symbol", *base[1:]) for base in bases if base[::2] == ("instance", name))
+        for _, path, owner in (
+            self.lineage(*value[1:]) if language and language.family.embeds else ()
+        ):
+            facts = self.memo.facts(path) if path else None
+            symbols = facts.by_name.get(owner, ()) if facts else ()
+            for base in (base for symbol in symbols for base in symbol.bases):
+                if base[0] == "instance" and base[1][-1] == name:
+                    return self._evaluate(path, base[1])
+        return ()
 
     def derives(self, path: str, qualified: str, bases: str) -> bool:
         """Return whether a class has an ancestor with one of the origins or globs in `bases`."""

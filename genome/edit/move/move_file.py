@@ -35,8 +35,8 @@ from empryo.genome.edit.move.settings_files import (
     is_settings_file,
     keep_listed,
 )
-from empryo.genome.edit.rename.mentions import file_vacated
 from empryo.genome.edit.rename.occurrences import files_matching
+from empryo.genome.edit.rename.vacated import file_vacated
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.index.genome import Genome
 from empryo.genome.index.update import with_overlays

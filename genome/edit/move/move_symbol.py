@@ -60,7 +60,7 @@ from empryo.genome.edit.move.references import (
     specifiers,
 )
 from empryo.genome.edit.move.settings_files import keep_listed
-from empryo.genome.edit.rename.mentions import symbol_vacated
+from empryo.genome.edit.rename.vacated import symbol_vacated
 from empryo.genome.edit.text.indentation import with_line_ends
 from empryo.genome.edit.text.statement_list import line_after
 from empryo.genome.edit.transaction import Transaction

@@ -16,9 +16,9 @@ from empryo.genome.edit.imports.unused import prune
 from empryo.genome.edit.move.kept_loads import keep_loads
 from empryo.genome.edit.move.obstacles import Obstacles, Surroundings
 from empryo.genome.edit.move.preconditions import MovedDefinitions
-from empryo.genome.edit.rename.mentions import symbol_vacated
 from empryo.genome.edit.rename.places import Usage
 from empryo.genome.edit.rename.uses import UseFinder
+from empryo.genome.edit.rename.vacated import symbol_vacated
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.extract.facts import Symbol
 

@@ -1,19 +1,14 @@
-"""Find the mentions of a name or a path that a rename, a move or a deletion leaves in text."""
+"""Find the mentions of a renamed symbol's old name, in comments, strings and documents."""
 
-import re
 from collections.abc import Collection, Iterator
-from itertools import islice
-from posixpath import splitext
 
 from tree_sitter import Node
 
-from empryo.genome.base.source import Source, encode
-from empryo.genome.edit.changeset import ChangeSet, Doubt, Mention, Renamed, Vacated
-from empryo.genome.edit.imports.specifiers import module_name
+from empryo.genome.base.source import Source
+from empryo.genome.edit.changeset import Mention, Renamed
 from empryo.genome.edit.rename.occurrences import (
     PROSE,
     files_matching,
-    is_never_a_use,
     is_text_node,
     may_mention,
     occurrences,
@@ -77,54 +72,3 @@ def _is_comment_or_doc(node: Node) -> bool:
     if node.type == "string_content" and string and string.parent:
         return string.parent.type in ("expression_statement", "block", "module")
     return is_comment(node)
-
-
-def symbol_vacated(genome: Genome, path: str, name: str, to: str = "") -> tuple[Vacated, ...]:
-    """Record that a symbol's dotted name is gone. `to` is the file that it has moved to."""
-    module = module_name(genome, path)
-    escaped = re.escape(encode(module)), re.escape(encode(name))
-    pattern = rb"(?<![\w.])(?:%s[.:]%s|from %s import [\w, ]*\b%s)\b" % (*escaped, *escaped)
-    successor = to and f"{module_name(genome, to)}.{name}"
-    return (Vacated(f"{module}.{name}", pattern, successor),) if module else ()
-
-
-def file_vacated(before: Genome, after: Genome, path: str, to: str) -> Iterator[Vacated]:
-    """Yield the old path and the old module name of a moved file or folder."""
-    is_script = path.endswith((".ts", ".tsx", ".js", ".jsx")) and "/" in path
-    ways = b"|".join(re.escape(encode(p)) for p in (path, *[splitext(path)[0]] * is_script))
-    end = rb"(?![\w-]|\.\w)" if re.search("[./]", path) else b"/"
-    yield Vacated(path, rb"(?<![\w.-])(?<![\w-]/)(?:%s)%s" % (ways, end))
-    inside = "" if path.endswith(".py") else "/__init__.py"
-    if path + inside in before.snapshot.paths and (name := module_name(before, path + inside)):
-        dotted = re.escape(encode(name))
-        # A name of one word is a module's only where it is used as one.
-        alone = rb"""(?<=["'])%s(?=[.:]\w+["'.])|(?<=-m )%s\b|(?<== )%s(?=:\w)""" % ((dotted,) * 3)
-        pattern = rb"(?<![\w.])%s\b" % dotted if "." in name else alone
-        yield Vacated(name, pattern, module_name(after, to + inside))
-
-
-def find_leftovers(genome: Genome, changes: ChangeSet) -> list[Mention]:
-    mentions = [
-        m for vacated in changes.vacated for m in islice(_mentions(genome, vacated), MAX_MENTIONS)
-    ]
-    return mentions + [m for doubt in changes.doubts for m in _found_again(genome, changes, doubt)]
-
-
-def _found_again(genome: Genome, changes: ChangeSet, doubt: Doubt) -> Iterator[Mention]:
-    path = next((new for new, old in changes.moved.items() if old == doubt.path), doubt.path)
-    lines = enumerate((genome.snapshot.read(path) or b"").splitlines(), 1)
-    alike = [number for number, text in lines if text.strip() == doubt.text]
-    if path in genome.snapshot.paths:
-        line = min(alike, key=lambda number: abs(number - doubt.line), default=doubt.line)
-        yield Mention(path, line, doubt.name, "doubtful")
-
-
-def _mentions(genome: Genome, vacated: Vacated) -> Iterator[Mention]:
-    pattern = re.compile(vacated.pattern)
-    for source in files_matching(genome, pattern):
-        for match in () if is_never_a_use(source.path) else pattern.finditer(source.data):
-            before = source.data[source.line_start(match.start()) : match.start()]
-            is_quoted = re.search(rb"""["'](\.*/)*$""", before)
-            is_live = is_quoted if genome.facts(source.path) else not source.path.endswith(PROSE)
-            line = source.line_of(match.start())
-            yield Mention(source.path, line, vacated.name, "doubtful" if is_live else "text")

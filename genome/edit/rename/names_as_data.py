@@ -13,7 +13,7 @@ from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of
 from empryo.genome.languages.profile import words
 from empryo.genome.resolve.values import FOREIGN, NAMED
-from empryo.genome.syntax.nodes import ancestors, enclosing, parts
+from empryo.genome.syntax.nodes import FUNCTIONS, ancestors, enclosing, parts
 from empryo.genome.syntax.tree import ParsedFile
 
 _REFLECTS = re.compile(
@@ -22,7 +22,10 @@ _REFLECTS = re.compile(
     rb"|__dict__|\bvars\(|\bglobals\(\)|\bdir\("
 )
 _AS_DICTIONARY = re.compile(rb"__dict__|\bvars\(|\bglobals\(\)|\bdir\(|asdict\(|__[gs]etstate__")
-_INDEXES = re.compile(rb"[\w)\]]\[[a-z_$][\w$]*\]|\bkeyof\b|\b[sS]pyOn\(")
+_INDEXES = re.compile(rb"[\w)\]]\[(?![ijn]\]|index\])[a-z_$][\w$]*\]")
+_TAKES_KEYS = re.compile(
+    rb"(spyOn|spy|stub|method|Property|PropertyDescriptor|hasOwn|pick|omit|Reflect\.\w+|\.call)$"
+)
 _STAND_IN = re.compile(rb"(Mock|Namespace|Stub|Bunch|[pP]atch(\.\w+)?|autospec|configure_mock)$")
 _KEYED_METHODS = re.compile(rb"\.(get|pop|setdefault)$")
 _FUNCTION_KINDS = ("function", "method", "property")
@@ -133,12 +136,8 @@ class NamesAsData:
         string, data = content.parent or content, file.source.data
         holder = string.parent or string
         if self._family.name == "typescript":
-            is_key = holder.type == "subscript_expression" or holder.children[0] == string
-            is_passed = holder.type in ("arguments", "array", "literal_type") and _INDEXES.search(
-                data
-            )
             return (
-                self._is_member and holder.type != "binary_expression" and bool(is_key or is_passed)
+                self._is_member and string.named_child_count == 1 and _is_script_key(file, string)
             )
         callee = holder.prev_sibling if holder.type == "argument_list" else None
         is_key = holder.type in ("subscript", "comparison_operator") or (
@@ -213,3 +212,20 @@ class NamesAsData:
             if not (binders and name) or re.search(given, data[start:end]):
                 return True
         return False
+
+
+def _is_script_key(file: ParsedFile, string: Node) -> bool:
+    """Return whether a string of TypeScript or JavaScript may be used as an object's key."""
+    holder = string.parent or string
+    if holder.type == "binary_expression":
+        return holder.children[0] == string and holder.children[1].type == "in"
+    if holder.type == "array" and _INDEXES.search(
+        file.bytes_of(enclosing(holder, FUNCTIONS) or file.root)
+    ):
+        return True
+    holder = holder.parent or holder if holder.type == "array" else holder
+    if holder.type == "arguments" and holder.prev_sibling:
+        return bool(_TAKES_KEYS.search(file.bytes_of(holder.prev_sibling)))
+    return holder.type == "subscript_expression" or (
+        holder.type == "pair" and holder.children[0] == string
+    )

@@ -20,6 +20,12 @@ from empryo.genome.syntax.nodes import MEMBERS, ancestors
 from empryo.genome.syntax.tree import ParsedFile
 
 _GENERICS = ("subscript", "generic_type")
+_ACCESSOR = re.compile(r"(?:get|set|is)([A-Z])(\w*)")
+_BINDS_BEANS = re.compile(
+    rb"\b(ObjectMapper|XmlRootElement|RequestBody|ResponseBody|RestController|ModelAttribute"
+    rb"|BindingResult|ConfigurationProperties)\b"
+)
+_JAVA_TEMPLATES = (".html", ".xhtml", ".jsp", ".ftl", ".ftlh", ".vm", ".xml")
 _OVERRIDES = re.compile(rb"@[oO]verride\b|\boverride\s")
 _ONLY_INSPECTS = re.compile(
     rb"\b(isinstance|issubclass|id|type|len|repr|str|print|super|expect|assert\w*|append|push|[gs]etattr|hasattr)$"
@@ -56,6 +62,7 @@ class Outside:
         if not is_member(self._genome, symbol):
             return
         yield from self._serialised(symbol, new)
+        yield from self._as_bean_property(symbol)
         yield from self._called(symbol, old, is_used)
         if new:
             yield from self._called(symbol, new, is_used=True)
@@ -79,7 +86,7 @@ class Outside:
             found = self._libraries.base_uses(path, base, name, is_method=is_method)
             if found:
                 yield f"{written}, a base of {symbol.parent} outside the project, uses {name}."
-            elif found is None and is_own_name and self._seems_inherited(symbol, is_used):
+            elif found is None and is_own_name and self._seems_inherited(symbol, written, is_used):
                 yield f"{written}, a base of {symbol.parent}, cannot be read, and may use {name}."
 
     def supplier(self, mixin: Key, name: str) -> str:
@@ -104,12 +111,13 @@ class Outside:
                     plain = node.named_children[0] if node.type in _GENERICS else node
                     yield path, names.terms.value(plain), names.syntax.text(plain)
 
-    def _seems_inherited(self, symbol: Symbol, is_used: bool) -> bool:
+    def _seems_inherited(self, symbol: Symbol, base: str, is_used: bool) -> bool:
         """Return whether a member looks like an override of a base that cannot be read."""
         family, file = family_of(symbol.path), self._flow.file(symbol.path)
         if family.name == "rust":
             around = ancestors(file.node_at(symbol.name_starts[0], symbol.name_starts[0] + 1))
-            is_impl = any(node.child_by_field_name("trait") for node in around)
+            traits = filter(None, (node.child_by_field_name("trait") for node in around))
+            is_impl = any(file.text(trait).startswith(base) for trait in traits)
             return is_impl and not self._genome.overrides(*symbol[:2])
         if _OVERRIDES.search(file.source.data, symbol.start, symbol.name_starts[0]):
             return not self._genome.overrides(*symbol[:2])
@@ -118,6 +126,10 @@ class Outside:
             or b"private " in file.source.data[symbol.start : symbol.name_starts[0]]
         ):
             return False
+        owners = self._genome.named(symbol.path, symbol.parent)
+        if family.name == "java" and any(owner.kind == "interface" for owner in owners):
+            # A library may implement it by its name, as Spring Data does `findByCity`.
+            return not any(site[3] == "override" for _, site in self._genome.sites(*symbol[:2]))
         if symbol.kind == "field":
             is_setting = family.name == "python" and not (
                 symbol.implicit or self._is_declared(symbol)
@@ -198,6 +210,20 @@ class Outside:
         for path, start, end in self._holders(owners, reach=family.name != "rust"):
             if found := marker.search(genome.snapshot.read_if_small(path), start, end):
                 yield f"{decode(found[1])} may read or write the field under its name, in {path}."
+
+    def _as_bean_property(self, symbol: Symbol) -> Iterator[str]:
+        """Yield what reaches Java's `getCity` and `setCity` under the name `city`."""
+        accessor = _ACCESSOR.fullmatch(symbol.name)
+        if not (accessor and symbol.kind == "method" and family_of(symbol.path).name == "java"):
+            return
+        name, snapshot = accessor[1].lower() + accessor[2], self._genome.snapshot
+        for path, start, end in self._holders(self._related.owners({symbol[:2]}), reach=True):
+            if found := _BINDS_BEANS.search(snapshot.read_if_small(path), start, end):
+                yield f"{decode(found[1])} may use it as the property {name}, in {path}."
+        in_expression = re.compile(rb"[$*#]\{[^}]*(?<!\w)%b\b" % re.escape(encode(name)))
+        for path in sorted(path for path in snapshot.paths if path.endswith(_JAVA_TEMPLATES)):
+            if in_expression.search(snapshot.read_if_small(path)):
+                yield f"The template {path} may read it as the property {name}."
 
     def _holders(self, owners: set[Key], *, reach: bool) -> Iterator[tuple[str, int, int]]:
         """Yield the types' own code, and with `reach`, the files that use them or a holder."""

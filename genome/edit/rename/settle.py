@@ -64,12 +64,45 @@ class Settler:
         """Return what a suspect means. `definitions` are those that a server gives for it."""
         if (served := self._served(suspect, definitions)) is not None:
             return served
+        if self._is_ruled_out_by_syntax(suspect):
+            return set()
         if suspect.form in ("member", "foreign", "lookup"):
             return self._member(suspect) if self._is_member else self._of_a_module(suspect)
         if suspect.form in ("code", "embedded", "guess"):
             is_unique = suspect.form != "code" and self._is_member and self._is_unique(suspect)
             return self._group if is_unique else None
         return None if self._data.may_name(suspect.form, *self._node(suspect)) else set()
+
+    def _is_ruled_out_by_syntax(self, suspect: Suspect) -> bool:
+        """Return whether Go, Rust or Java cannot name the symbol in the way that it is written."""
+        symbol, language = self._symbol, self._family.name
+        if language not in ("go", "rust", "java") or suspect.form not in ("member", "code"):
+            return False
+        file, node = self._node(suspect)
+        before, after = (
+            file.source.data[: node.start_byte].rstrip(),
+            file.source.data[node.end_byte :],
+        )
+        is_dotted = before.endswith(b".") and not before.endswith(b"..")
+        if not self._is_member:
+            is_embedded = self._family.embeds and symbol.kind in (*TYPE_KINDS, "type")
+            return is_dotted and language != "java" and not is_embedded
+        if not is_dotted:
+            is_module = after.startswith(b"::") or before.endswith(b"mod")
+            return (
+                language == "rust"
+                and symbol.name.islower()
+                and is_module
+                and not after.startswith(b"::<")
+            )
+        if language == "go":
+            return False
+        members = [member for key in self._group for member in self._genome.named(*key)]
+        methods = [member for member in members if member.kind == "method"]
+        if not after.lstrip().startswith((b"(", b"::<")):
+            return len(methods) == len(members)
+        takes_self = (re.search(r"\bself\b", self._genome.signature(each)) for each in methods)
+        return not (any(takes_self) if language == "rust" else methods)
 
     def _node(self, suspect: Suspect) -> tuple[ParsedFile, Node]:
         file = self._flow.file(suspect.place.path)
@@ -336,13 +369,7 @@ class Settler:
     def _of_a_module(self, suspect: Suspect) -> Meaning:
         """Settle `x.name` for a top-level name, which it means only if `x` is the module."""
         if not self._family.measured:
-            place = suspect.place
-            is_dotted = self._genome.snapshot.read_if_small(place.path).endswith(
-                b".", 0, place.start
-            )
-            is_embedded = self._family.embeds and self._symbol.kind in (*TYPE_KINDS, "type")
-            is_field = is_dotted and self._family.name in ("go", "rust") and not is_embedded
-            return set() if is_field or (self._rivals and suspect.form == "lookup") else None
+            return set() if self._rivals and suspect.form == "lookup" else None
         if suspect.form == "member":
             file, name = self._node(suspect)
             if name.parent and name.parent.type in MEMBERS:

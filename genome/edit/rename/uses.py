@@ -210,7 +210,13 @@ async def find_uses(transaction: Transaction, symbol: Symbol, new: str = "") -> 
         for overload in asked:
             typed |= await typed_uses(genome, overload, transaction.checkers, transaction.timeout)
     suspects = await asyncio.to_thread(finder.suspects, symbol)
-    forms = ("member", "keyword", "key", "code")
+    forms = (
+        "member",
+        "keyword",
+        "key",
+        "code",
+        *["string"] * (family_of(symbol.path).name != "python"),
+    )
     unknown = {each.place.location for each in suspects if each.form in forms} - typed
     definitions = await definitions_of(transaction, unknown)
     return await asyncio.to_thread(finder.find, symbol, typed, definitions, new)

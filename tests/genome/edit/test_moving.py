@@ -9,7 +9,7 @@ import pytest
 from empryo.agent.engine.engine import Engine
 from empryo.genome.base.errors import BadInput
 from empryo.genome.edit.ops.batch import apply_batch
-from empryo.genome.edit.rename.mentions import find_leftovers
+from empryo.genome.edit.rename.vacated import find_leftovers
 from empryo.genome.index.update import with_overlays
 from tests.genome.cases import SAVED, NoCheckers, genome_in_memory
 
