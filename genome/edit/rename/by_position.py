@@ -58,7 +58,8 @@ async def named_at(transaction: Transaction, path: str, offset: int) -> Named | 
     named = await asyncio.to_thread(_named_at, genome, path, offset)
     if not isinstance(named, OtherName) or not (node := name_node_at(named.file, offset)):
         return named
-    if is_label(node) or await asyncio.to_thread(variable_at, named.file, offset):
+    variable = await asyncio.to_thread(variable_at, named.file, offset)
+    if variable or is_label(node):
         return named
     # A member of a value whose type only the server knows, or whose name only one class has.
     for found in (await definitions_of(transaction, [(path, offset)])).values():

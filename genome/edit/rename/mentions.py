@@ -34,7 +34,11 @@ def find_mentions(genome: Genome, renamed: Renamed) -> list[Mention]:
     if not renamed.is_settled:
         suspects = Suspects(genome, RelatedSymbols(genome), name, renamed.paths)
         found = suspects.find(is_member=renamed.is_member, is_field=renamed.is_field)
-        unsure = {(each.place.path, each.place.line) for each in found if each.form != "foreign"}
+        unsure = {
+            (place.path, place.line)
+            for place, form, _ in found
+            if form != "foreign" and (form != "string" or place.path in suspects.near)
+        }
     texts = _texts(genome, name, renamed.paths)
     prose = {(source.path, source.line_of(start)) for source, start, _ in texts} - unsure
     return [

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from empryo.genome.analysis.variables import variables_of
-from empryo.genome.base.source import decode
+from empryo.genome.base.source import decode, encode
 from empryo.genome.edit.rename.libraries import Libraries
 from empryo.genome.edit.rename.places import Place
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols, is_member

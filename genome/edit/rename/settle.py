@@ -215,7 +215,7 @@ class Settler:
             if not own and value[0] in ("instance", "alias", "symbol", "super"):
                 base = ("instance", *value[1:])
                 own = {key for key in self._group | self._rivals if base in self._lineage(key)}
-            found |= own or {None}
+            found.update(own or [None])
         return found
 
     def _lineage(self, member: Key) -> set[tuple[str, str, str]]:

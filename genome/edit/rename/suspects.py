@@ -91,7 +91,7 @@ class Suspects:
         return Suspect(Place.of(source, start, self._name, reason), form)
 
     @cached_property
-    def _near(self) -> set[str]:
+    def near(self) -> set[str]:
         """The files that define the name, or use or import a file that does."""
         genome, paths = self._genome, self._paths
         importers = (p for p in genome.files if not paths.isdisjoint(genome.imports(p).values()))
@@ -138,12 +138,13 @@ class Suspects:
             if node is None:
                 is_code = syntax.has_unread_markup and _IN_MARKUP_CODE.search(data[:start][-300:])
                 is_alike = data.endswith(b".", 0, start) == is_member
-                if is_code and is_alike and (is_member or path in self._near):
+                if is_code and is_alike and (is_member or path in self.near):
                     yield start, "embedded"
             elif node.type in _STRINGS and node.text == encode(self._name):
-                yield from [(start, "string")] if path in self._near else ()
+                if is_member or path in self.near:
+                    yield start, "string"
             elif is_member and (form := _data_form(node)):
-                yield from [(start, form)] if path in self._near or form == "keyword" else ()
+                yield from [(start, form)] if path in self.near or form == "keyword" else ()
 
     def _dotted(self, source: Source) -> Iterator[tuple[int, Form]]:
         """Yield the name after its module's in a script or a setting, as in `gunicorn web:app`."""
