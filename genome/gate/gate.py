@@ -21,7 +21,7 @@ from empryo.genome.gate import checks
 from empryo.genome.gate.affected_files import AffectedFiles
 from empryo.genome.gate.changed_lines import ChangedLines
 from empryo.genome.gate.diagnostic_diff import deduplicate, new_diagnostics
-from empryo.genome.gate.grammar_gaps import with_doubt
+from empryo.genome.gate.grammar_gaps import is_overruled, with_doubt
 from empryo.genome.gate.hidden_importers import Scope, find_scope
 from empryo.genome.gate.ignored import is_ignored, without_ignored
 from empryo.genome.gate.outcome import UNRESOLVED_IMPORTS, Outcome, Verdict
@@ -125,6 +125,7 @@ def _outcome(
         new += SoftPolicy(result, role, lines, evidence, scope.notebooks).apply(fresh)
     new += checks.doubtful_uses(mentions)
     own = checks.builtin_diagnostics(before, after, changes, affected.certain - report.parsed, new)
+    own = [error for error in own if not is_overruled(error, after, report.parsed)]
     new += (with_doubt(error, before, after, report.offered) for error in own)
     ignored = ignored | {error.path for error in new if is_ignored(error.path, ignore)}
     new = deduplicate(

@@ -1,4 +1,4 @@
-"""Tell a grammar's gaps from syntax errors, in files that no compiler has parsed."""
+"""Keep the gaps of a grammar or of the genome from refusing code that is valid."""
 
 import re
 from collections import Counter
@@ -15,6 +15,15 @@ from empryo.genome.syntax.tree import ParsedFile
 
 _BRACKETS = "()", "[]", "{}"
 _MAX_PRECEDENTS = 50
+_CONDITION = re.compile(rb"#\[cfg\((?!test\))")
+
+
+def is_overruled(error: Diagnostic, after: Genome, parsed: Collection[str]) -> bool:
+    """Return whether a compiler checked the file, and would have reported this if it were so."""
+    if error.path not in parsed or not error.path.endswith((".go", ".rs")):
+        return False
+    is_conditional = _CONDITION.search(after.snapshot.read_if_small(error.path))
+    return error.code in ("duplicate-definition", "missing-symbol") and not is_conditional
 
 
 def with_doubt(

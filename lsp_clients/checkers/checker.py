@@ -37,6 +37,7 @@ from empryo.lsp_clients.discovery.disk_layout import DiskLayout, DiskScanner, fo
 from empryo.lsp_clients.discovery.environment import Environment
 from empryo.lsp_clients.discovery.executables import parse_version
 from empryo.lsp_clients.discovery.file_state import ProjectState
+from empryo.lsp_clients.discovery.lint_scope import unlinted
 from empryo.lsp_clients.discovery.project_code import CheckerRoot
 from empryo.lsp_clients.discovery.python_scope import outside_scope
 from empryo.lsp_clients.discovery.trust import TrustGuard, needs_trust
@@ -173,6 +174,8 @@ class SessionChecker:
             for path in unsendable.keys() & set(request.must_see)
         }
         paths = {*request.paths, *request.must_see} - unsendable.keys()
+        if self.name == "eslint" and self.optional:
+            paths -= await in_thread(lambda: unlinted(before.snapshot, paths))
         touched = file_state.changed_paths(before.fingerprints, after.fingerprints)
         edit = Edit(request, before, after, paths, touched, unsendable.keys())
         found = await self._diagnose(session, edit)
@@ -190,7 +193,9 @@ class SessionChecker:
         family, old = self._family, {**found.old, **old_settings}
         needed = missing_packages.newly_needed(family, before, after, new, touched)
         for path in needed.keys() & set(request.must_see):
-            unverified[path] = f"it needs {needed[path]}, which is not installed. Install it."
+            unverified[path] = (
+                f"it needs {needed[path]}, which is not installed as declared. Install it."
+            )
         return CheckResult(
             self._convert(session.tree, missing_packages.excused(family, before, old)),
             self._convert(session.tree, missing_packages.excused(family, after, new)),

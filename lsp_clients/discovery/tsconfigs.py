@@ -9,7 +9,7 @@ own check.
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -36,10 +36,16 @@ _OTHER_TYPE_CHECK = re.compile(
 )
 """Matches the signs that something other than a script's own call checks a `tsconfig.json`."""
 _CI_FILE = re.compile(r"\.github/workflows/[^/]*\.ya?ml|\.gitlab-ci\.yml|[Mm]akefile|justfile")
-_STRICTNESS_FLAG = re.compile(
-    r"--((?:strict|no(?:Implicit|Unused|Unchecked|Fallthrough|Property)|exactOptional|useUnknown)\w*"
-    r"|checkJs|skipLibCheck|isolatedModules)\b(\s+false)?"
+_STRICTNESS = (
+    r"(?:strict|no(?:Implicit|Unused|Unchecked|Fallthrough|Property)|exactOptional|useUnknown)\w*"
 )
+_SWITCH = re.compile(
+    rf"--({_STRICTNESS}|checkJs|skipLibCheck|isolatedModules|verbatimModuleSyntax|erasableSyntaxOnly"
+    r"|allow[A-Z]\w+|esModuleInterop|resolveJsonModule|downlevelIteration|experimentalDecorators)"
+    r"\b(\s+false)?"
+)
+_CHOICE = re.compile(r"""--(target|module|moduleResolution|jsx)\s+["']?([\w-]+)""")
+_LIST = re.compile(r"""--(lib|types|customConditions)\s+["']?(\w[\w@/.,-]*)""")
 _LOCAL_IMPORT = re.compile(rb"""\b(?:from|import|require)\s*\(?\s*["'](?:[.#~$]|@/)""")
 _SCRIPT = re.compile(r"\.[cm]?jsx?$")
 
@@ -98,11 +104,12 @@ class Tsconfigs:
         self._state = state
         self._loaded: dict[str, Tsconfig] = {}
         self._imports: dict[Tsconfig, bool] = {}
+        self._users: dict[Tsconfig, list[Tsconfig]] = {}
         listed = sorted(state.snapshot.paths & state.fingerprints.keys())
         found = [self.load(path) for path in listed if _NAME.search(path)]
         manifests = (path for path in listed if basename(path) == "package.json")
         scripted = {dirname(path): list(self._calls_in_scripts(path)) for path in manifests}
-        self._flags: dict[str, set[tuple[str, bool]]] = {}
+        self._flags: dict[str, set[tuple[str, Hashable]]] = {}
         for path, flags in chain.from_iterable(scripted.values()):
             self._flags[path] = self._flags.get(path, flags) & flags
         bases = {base for config in found for base in config.bases}
@@ -136,15 +143,17 @@ class Tsconfigs:
         return self.holders, self._around, self._spares
 
     def holders(self, path: str) -> list[Tsconfig]:
-        """Return the projects that list a file, and those beside them that may import it."""
+        """Return the projects that list a file, and those that may import it and judge it anew."""
         listing = [config for config in self.projects if config.lists_file(path)]
         folders = {dirname(config.path) for config in listing}
         beside = (config for config in self.projects if dirname(config.path) in folders)
-        return [config for config in beside if config in listing or self._may_import(config, path)]
+        near = [config for config in beside if config in listing or self._may_import(config, path)]
+        users = (user for config in listing for user in self._stricter_users(config))
+        return list(dict.fromkeys([*near, *(user for user in users if user.takes(path))]))
 
-    def flags(self, config: Tsconfig) -> dict[str, bool]:
-        """Return the options for strictness that every script which runs a project passes."""
-        return dict(sorted(self._flags.get(config.path, ())))
+    def flags(self, config: Tsconfig) -> dict[str, Hashable]:
+        """Return the options for checking that every script which runs a project passes."""
+        return dict(sorted(self._flags.get(config.path, ()), key=str))
 
     def checks_types(self, config: Tsconfig, path: str) -> bool:
         """Return whether a project that holds a file would report a type error in it."""
@@ -228,6 +237,29 @@ class Tsconfigs:
         around = (config for config in self.projects if dirname(config.path) in folders)
         return [other for other in around if other not in tried and self._may_import(other, path)]
 
+    def _stricter_users(self, config: Tsconfig) -> list[Tsconfig]:
+        """Return the scripted projects that compile another package's sources, more strictly."""
+        if config not in self._users:
+            name = self._manifest(config).get("name")
+            scripted = (other for other in self.projects if other.path in self._flags)
+            self._users[config] = [
+                other
+                for other in scripted
+                if name and self._strictness(other) - self._strictness(config)
+                if config not in self.with_references([other])
+                if any(name in table_at(value) for value in self._manifest(other).values())
+                or name in table_at(other.options.get("paths"))
+            ]
+        return self._users[config]
+
+    def _strictness(self, config: Tsconfig) -> set[str]:
+        options = {**config.options, **self.flags(config)}
+        return {key for key in options if options[key] is True and re.fullmatch(_STRICTNESS, key)}
+
+    def _manifest(self, config: Tsconfig) -> Mapping[str, Any]:
+        files = (self._read(_join(up, "package.json")) for up in upwards(dirname(config.path)))
+        return _parse(next(filter(None, files), b""))
+
     def _spares(self, path: str) -> list[Tsconfig]:
         return [config for config in self.spares if config.lists_file(path)]
 
@@ -242,7 +274,7 @@ class Tsconfigs:
         paths = (path for path in self._state.fingerprints if not path.endswith(".json"))
         return filter(config.lists_file, paths)
 
-    def _calls_in_scripts(self, manifest: str) -> Iterator[tuple[str, set[tuple[str, bool]]]]:
+    def _calls_in_scripts(self, manifest: str) -> Iterator[tuple[str, set[tuple[str, Hashable]]]]:
         """Yield each tsconfig that a package's scripts run the compiler on, with their flags."""
         folder, scripts = (
             dirname(manifest),
@@ -255,7 +287,9 @@ class Tsconfigs:
                 for before, word in zip(["", *words], words, strict=False)
                 if not word.startswith("-") and not before.endswith(("Dir", "File"))
             ]
-            flags = {(name, not off) for name, off in _STRICTNESS_FLAG.findall(arguments)}
+            flags: set[tuple[str, Hashable]] = {*_CHOICE.findall(arguments)}
+            flags |= {(name, not off) for name, off in _SWITCH.findall(arguments)}
+            flags |= {(name, (*items.split(","),)) for name, items in _LIST.findall(arguments)}
             for path in list(filter(self._exists, named)) or [_join(folder, "tsconfig.json")]:
                 yield path, flags
 

@@ -85,6 +85,7 @@ const IN_BUILD_FOLDER =
 /**
  * For a path in the build folder of a workspace's package, return its `src` and the rest of it.
  * @param {string} file
+ * @returns {{sources: string, rest: string} | undefined}
  */
 function inWorkspaceBuild(file) {
   const [, link, rest = ""] = IN_BUILD_FOLDER.exec(file) ?? [];
@@ -98,6 +99,12 @@ function inWorkspaceBuild(file) {
   return hasAliases ? undefined : { sources: `${folder}/src`, rest };
 }
 
+/**
+ * The folders of the sources that stand in for declarations. `tsc` would not check them there.
+ * @type {Set<string>}
+ */
+const builtSources = new Set();
+
 /** Return the source of a workspace's built declarations, which are missing or lack the edit. */
 const sourceOf = cached((file) => {
   const built = inWorkspaceBuild(file);
@@ -106,11 +113,13 @@ const sourceOf = cached((file) => {
   // The first folders may name a format, as in `dist/esm/index.d.ts`.
   const stems = parts.slice(0, 3).map((_, skipped) => parts.slice(skipped));
   const isFormat = (/** @type {string} */ name) => /^(es\w*|[cm]js|\w*types|src|modern)$/.test(name);
-  return stems
+  const source = stems
     .filter((_, skipped) => parts.slice(0, skipped).every(isFormat))
     .flatMap((stem) => [".ts", ".tsx", ".mts", "/index.ts"].map((end) => stem.join("/") + end))
     .map((name) => `${built.sources}/${name}`)
     .find(ts.sys.fileExists);
+  if (source) builtSources.add(built.sources);
+  return source;
 });
 
 // Such declarations appear as links to their sources.
@@ -196,7 +205,7 @@ class Project {
     const own = Object.getOwnPropertyDescriptors(this.parsed?.options ?? STRAY_OPTIONS);
     const isJavaScript = this.strays?.every((file) => /\.[cm]?jsx?$/.test(file));
     const stray = { ...STRAY_OVERRIDES, ...(isJavaScript && JAVASCRIPT_OVERRIDES) };
-    const flags = configs.get(this.config ?? "");
+    const flags = ts.convertCompilerOptionsFromJson(configs.get(this.config ?? ""), ".").options;
     return Object.assign(Object.defineProperties({}, own), flags, this.strays && stray, {
       noEmit: true,
       emitDeclarationOnly: false,
@@ -225,9 +234,10 @@ class Project {
    */
   holds(file) {
     const program = /** @type {any} */ (this.program());
-    return (
-      Boolean(program.getSourceFile(file)) && !program.isSourceOfProjectReferenceRedirect(file)
-    );
+    const source = program.getSourceFile(file);
+    if (!source || program.isSourceOfProjectReferenceRedirect(file)) return false;
+    const isBuilt = [...builtSources].some((folder) => file.startsWith(`${folder}/`));
+    return !(isBuilt && program.isSourceFileFromExternalLibrary(source));
   }
 
   /** Free the types: a changed option makes a new program from the same syntax trees. */

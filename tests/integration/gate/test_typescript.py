@@ -131,10 +131,21 @@ async def test_references_lead_to_the_sources_of_a_package_that_was_never_built(
 
 
 async def test_the_flags_of_a_script_count(ts):
-    scripts = {"check": "tsc --noEmit --noUnusedParameters"}
+    scripts = {"check": "tsc --noEmit --noUnusedParameters --lib es2015"}
     ts.write({"package.json": json.dumps({"scripts": scripts}), "tsconfig.json": tsconfig()})
     ts.write({"lib.ts": LIB})
     assert await ts.breaks(text("lib.ts", *WIDEN)) == ["lib.ts"]
+    await ts.passes(text("lib.ts", "return a", "return new Set([a])"))
+
+
+async def test_a_package_that_compiles_anothers_source_more_strictly_counts(ts):
+    manifest = {"scripts": {"check": "tsc"}, "dependencies": {"lib": "workspace:*"}}
+    ts.write({"lib/package.json": '{"name": "lib", "types": "index.ts"}', "lib/index.ts": LIB})
+    ts.write({"lib/tsconfig.json": tsconfig(), "app/package.json": json.dumps(manifest)})
+    ts.write({"app/tsconfig.json": tsconfig({"noUnusedParameters": True})})
+    ts.write({"app/main.ts": calling("lib")})
+    (ts.root / "node_modules/lib").symlink_to("../lib")
+    assert await ts.breaks(text("lib/index.ts", "return a", "return 1")) == ["lib/index.ts"]
 
 
 async def test_a_tsconfig_that_the_compiler_rejects_is_refused(ts):
@@ -287,6 +298,11 @@ async def test_a_package_that_is_declared_and_not_installed_is_no_error(ts):
     assert await ts.breaks(use) == ["app.ts", "app.ts"]
     outcome = await ts.edit(use, file("package.json", '{"dependencies": {"absent": "1"}}'))
     assert (outcome.verdict, outcome.unchecked) == ("unchecked", ("app.ts",)), outcome.explain()
+    ts.write({"node_modules/absent/package.json": '{"version": "1.0.0"}'})
+    ts.write({"node_modules/absent/index.d.ts": "export {};\n"})
+    for wanted, verdict in (("^1.0.0", "failed"), ("^1.1.0", "unchecked")):
+        manifest = file("package.json", json.dumps({"dependencies": {"absent": wanted}}))
+        assert (await ts.edit(use, manifest)).verdict == verdict
 
 
 @pytest.mark.parametrize("built", [{}, {"lib/dist/index.d.ts": "export declare const f: any;\n"}])

@@ -6,6 +6,7 @@ import pytest
 
 from empryo.genome.files.project import Project
 from empryo.lsp_clients.discovery.file_state import ProjectState
+from empryo.lsp_clients.discovery.lint_scope import unlinted
 from empryo.lsp_clients.discovery.tsconfigs import Tsconfigs
 from tests.lsp_clients.conftest import scan
 
@@ -47,3 +48,19 @@ def test_patterns_belong_to_the_file_that_has_them(configs):
     listed = ["a/src/x.ts", "a/src/[id]/x.tsx", "common/types/x.d.ts"]
     others = ["a/x.ts", "a/src/x.test.ts", "a/src/x.js", "a/src/.cache/x.ts", "a/types/x.d.ts"]
     assert list(filter(found.projects[0].lists_file, listed + others)) == listed
+
+
+@pytest.mark.parametrize(
+    ("script", "left"),
+    [
+        ("eslint --ext .ts -c tools/b.ts ./src && prettier tools", {"tools/b.ts"}),
+        ("eslint 'src/**/*.{ts,js}' --max-warnings 0", {"tools/b.ts"}),
+        ("eslint . --cache", set()),
+        ("eslint --max-warnings 0", set()),
+        ("biome lint src", set()),
+    ],
+)
+def test_eslint_keeps_to_the_files_that_the_scripts_give_it(write, script, left):
+    files = {"src/a.ts": "", "tools/b.ts": ""}
+    root = write({**files, "package.json": json.dumps({"scripts": {"lint": script}})})
+    assert unlinted(scan(Project(root)), files) == left
