@@ -217,6 +217,8 @@ async def test_vue_tsc_checks_components_and_the_scripts_that_import_them(projec
     )
     assert await project.breaks(text("lib.ts", *WIDEN)) == ["App.vue"]
     await project.passes(text("App.vue", "f(1)", "f(2)"))
+    project.checker = "typescript"
+    await project.passes(file("tool.config.js", calling("./lib")))
 
 
 async def test_svelte_check_checks_components_and_its_configuration_needs_trust(project):
