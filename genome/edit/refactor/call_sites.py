@@ -149,9 +149,19 @@ class CallSites(Uses):
             (k[0], at) for k in self.group for s in genome.named(*k) for at in s.name_starts
         }
         for place in sure:
-            if place.location not in declared and place.kind not in ("import", "override", "type"):
+            if place.location in declared or place.kind in ("import", "override", "type"):
+                continue
+            if place.location in meant or not self.target.file.table.parameter_markers:
                 self._read_place(self, place, meant.get(place.location, self.target))
-        self.values += self._class_as_value()
+            else:
+                # It was settled by its name, which its arguments may still contradict.
+                self.add(self._read_possible(place))
+        for file, name in self._class_as_value():
+            callee = callee_at(name)[0]
+            if forwarded := forwarded_call(file, callee, self.target, 0):
+                self.indirect.append(forwarded)
+            elif not is_inspected(file, callee):
+                self.values.append((file, name))
         for file, node in self._new_this():
             self._read_use(self, file, node, self.target)
         for file, node in self._initializers():
@@ -281,7 +291,7 @@ class CallSites(Uses):
             name = file.node_at(start, end)
             is_receiver = file.bytes_of(name) in (b"self", b"cls")
             is_named = (kind, manner) == ("value", "named") and not is_receiver
-            if is_named and not is_inspected(file, callee_at(name)[0]):
+            if is_named:
                 yield file, name
 
     def _new_this(self) -> Iterator[tuple[ParsedFile, Node]]:
@@ -407,10 +417,20 @@ def callee_at(name: Node) -> tuple[Node, Node | None]:
         if parent.type in _CALLEE_PARTS and parent.named_children[-1] == node:
             owners = map(parent.child_by_field_name, _QUALIFIERS)
             qualifier = qualifier or next(filter(None, owners), None)
+        elif _is_misplaced_await(parent):
+            pass
         elif parent.type not in _GENERICS or parent.named_child(0) != node:
             break
         node = parent
     return node, qualifier
+
+
+def _is_misplaced_await(node: Node) -> bool:
+    """Return whether `node` is the `await f` that the grammar reads in `await f<T>()`."""
+    following = node.next_sibling
+    return node.type == "await_expression" and bool(
+        following and following.type == "type_arguments"
+    )
 
 
 def argument_list(call: Node, callee: Node) -> Node | None:

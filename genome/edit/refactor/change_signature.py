@@ -34,6 +34,7 @@ from empryo.genome.edit.refactor.call_sites import (
     find_call_sites,
     is_constructor,
 )
+from empryo.genome.edit.refactor.indirect_calls import is_meant_to_fail
 from empryo.genome.edit.refactor.keywords import KeywordFollower, parametrized
 from empryo.genome.edit.refactor.parameter_docs import doc_entries, named_in_docs, named_in_formats
 from empryo.genome.edit.refactor.unseen_callers import outside_callers
@@ -290,7 +291,7 @@ class _SignatureChange:
 
     def _rewrite_call(self, editor: FileEditor, call: Call) -> list[Span]:
         declaration = self._declarations.get(call.signature, self._target)
-        if self._sites.passes_on(call):
+        if self._sites.passes_on(call) or is_meant_to_fail(call):
             return []
         return rewrite(editor, call, declaration.signature.parameters, declaration.slots)
 

@@ -24,7 +24,12 @@ from empryo.genome.syntax.tree import ParsedFile
 
 _CALLS = ("call", "call_expression")
 _BINDS = re.compile(rb"(^|\.)partial(method)?$")
-_FORWARDS = re.compile(rb"(^|\.)to_thread$|\.(submit|add_task|addCleanup|callback)$")
+_FORWARDS = (
+    re.compile(rb"(^|\.)(partial(method)?|to_thread)$|\.(submit|add_task|addCleanup|callback)$"),
+    re.compile(rb"(^|\.)(raises|warns|assertRaises|assertWarns)$"),
+    re.compile(rb"\.assert(Raises|Warns)(Regex|Message)$"),
+)
+"""The functions that call their first, second or third argument with those that follow it."""
 _ASSERTS = re.compile(
     rb"assert_(called|awaited)(_once)?_with|assert_any_(call|await)"
     rb"|to(HaveBeen|Be)(Last|Nth)?Called(ExactlyOnce)?With"
@@ -43,15 +48,14 @@ def forwarded_call(
     """Return the call that passes its other arguments on to `callee`, as `partial` does."""
     brackets = callee.parent
     call = brackets and brackets.parent
-    if not (brackets and call and call.type == "call" and parts(brackets)[0] == callee):
+    if not (brackets and call and call.type == "call" and brackets.type == "argument_list"):
         return None
-    head = file.bytes_of(call.children[0])
-    if not (_BINDS.search(head) or _FORWARDS.search(head)):
+    head, position = file.bytes_of(call.children[0]), parts(brackets).index(callee)
+    if not any(pattern.search(head) for pattern in _FORWARDS[position : position + 1]):
         return None
-    skipped = 0 if head.endswith(b"partialmethod") else skipped
-    arguments = read_arguments(file, brackets)
-    is_open = bool(_BINDS.search(head))
-    return Call(file, call, brackets, arguments, signature, skipped + 1, is_open=is_open)
+    skipped = position + 1 + (0 if head.endswith(b"partialmethod") else skipped)
+    arguments, is_open = read_arguments(file, brackets), bool(_BINDS.search(head))
+    return Call(file, call, brackets, arguments, signature, skipped, is_open=is_open)
 
 
 def member_chain(node: Node) -> Iterator[Node]:
@@ -160,3 +164,10 @@ def _is_fake(file: ParsedFile, value: Node) -> bool:
     is_error = re.match(rb"[\w.]*(Error|Exception)\b", text)
     may_be_called = value.type in (*FUNCTIONS, *MEMBERS, *_CALLS, "identifier")
     return may_be_called and not (is_error or _TAKES_ANYTHING.match(text))
+
+
+def is_meant_to_fail(call: Call) -> bool:
+    """Return whether a test expects a call to be rejected for its arguments."""
+    guards = (n.children[1] for n in ancestors(call.node) if n.type == "with_statement")
+    heads = (node.text or b"" for node in (*guards, call.node))
+    return not call.is_possible and any(re.search(rb"[rR]aises\w*\(\s*TypeError", h) for h in heads)

@@ -13,7 +13,7 @@ from functools import cache
 from tree_sitter import Node
 
 from empryo.genome.analysis.signatures import Signature
-from empryo.genome.analysis.variables import Occurrence, variables_of
+from empryo.genome.analysis.variables import Occurrence, Variable, variables_of
 from empryo.genome.base.source import encode
 from empryo.genome.edit.refactor.arguments import bind
 from empryo.genome.edit.refactor.call_sites import CallSites, is_constructor
@@ -46,30 +46,35 @@ class KeywordFollower:
         self._old, self._new = names
         self._word = encode(self._old)
         self._wrapper_sites = cache(self._find_wrapper_sites)
-        self._seen: set[Node] = set()
+        self._seen: set[Node | Variable] = set()
         self._is_complete = True
 
     def follow(self) -> None:
-        for call in self._sites.all_calls:
+        for call in (call for call in self._sites.all_calls if call.is_possible):
             binding = bind(call, call.signature.parameters)
             is_given = any(parameter.name == self._old for parameter in binding.given)
-            for spread in (arg for arg in binding.unsure if arg.spread == "keywords"):
-                if not is_given and not (call.signature.forwards or self._sites.passes_on(call)):
-                    self._follow_spread(call.file, spread.value[0])
+            is_given |= any(argument.keyword == self._old for argument in call.arguments)
+            for spread in (
+                arg for arg in call.arguments if arg.spread == "keywords" and not is_given
+            ):
+                self._follow_dictionary(call.file, parts(spread.value[0])[0])
+        for override in self._sites.signatures:
+            if all(own.name != self._old for own in override.parameters):
+                for label in (own.label for own in override.parameters if own.kind == "keywords"):
+                    self._follow_dictionary(override.file, label or override.brackets)
         if self._sites.values or any(call.is_open for call in self._sites.all_calls):
             for file, span in (*self._beside_values(), *self._in_unknown_calls()):
                 why = f"{self._sites.symbol.name} is passed on as a value, and may get {self._old}."
                 if self._decisions.includes(file.source.path, file.source.line_of(span[0]), why):
                     self._rename(file, span)
 
-    def _follow_spread(self, file: ParsedFile, spread: Node) -> None:
+    def _follow_dictionary(self, file: ParsedFile, value: Node) -> None:
         self._is_complete = True
-        spellings = list(self._keys(file, parts(spread)[0]))
-        for spelling in spellings:
+        for spelling in list(self._keys(file, value)):
             self._rename(*spelling)
         if not self._is_complete:
-            why = f"`{file.text(spread)}` may pass {self._old}, which would have to be changed."
-            self._decisions.confirm(file.source.path, file.source.line_of(spread.start_byte), why)
+            why = f"`**{file.text(value)}` may hold {self._old}, which would have to be changed."
+            self._decisions.confirm(file.source.path, file.source.line_of(value.start_byte), why)
 
     def _rename(self, file: ParsedFile, span: Span) -> None:
         if not self._new:
@@ -79,10 +84,10 @@ class KeywordFollower:
 
     def _keys(self, file: ParsedFile, value: Node) -> Iterator[Spelling]:
         """Yield where the keyword is spelled as a key of the dictionary `value`."""
-        if value in self._seen:
-            return
-        self._seen.add(value)
         use = variables_of(file).at(value) if value.type == "identifier" else None
+        if (key := use.variable if use else value) in self._seen:
+            return
+        self._seen.add(key)
         if value.type == "dictionary":
             yield from self._among(file, parts(value))
         elif value.type == "call" and value.children[0].text == b"dict":
@@ -146,16 +151,18 @@ class KeywordFollower:
         if not (wrapper and name and name.start_byte in wrapper.name_starts):
             self._is_complete = False
             return
-        sites = self._wrapper_sites(wrapper)
-        if any(own.name == self._old for own in sites.target.parameters):
+        is_override = wrapper[:2] in self._sites.group
+        sites = self._sites if is_override else self._wrapper_sites(wrapper)
+        own = [signature for signature in sites.signatures if signature.function == function]
+        if any(each.name == self._old for signature in own for each in signature.parameters):
             return
-        is_open = sites.values or sites.possible or any(call.is_open for call in sites.all_calls)
-        is_alone = all(
-            own.body is None or own is sites.target or own.function == function
-            for own in sites.signatures
-        )
-        self._is_complete &= is_alone and not (is_open or outside_callers(self._genome, sites))
-        for call in sites.all_calls if is_alone else ():
+        if not is_override:
+            is_open = sites.values or sites.possible or any(c.is_open for c in sites.all_calls)
+            self._is_complete &= not (is_open or outside_callers(self._genome, sites))
+            if len(sites.group) > 1:
+                self._is_complete = False
+                return
+        for call in (call for call in sites.all_calls if not is_override or call.signature in own):
             named = (arg for arg in call.arguments if arg.keyword or arg.spread == "keywords")
             nodes = [call.file.node_at(*argument.span) for argument in named]
             yield from self._among(call.file, nodes)
