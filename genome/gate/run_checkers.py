@@ -26,7 +26,7 @@ from empryo.genome.gate.affected_files import AffectedFiles
 from empryo.genome.gate.changed_lines import ChangedLines
 from empryo.genome.gate.monorepo import out_of_reach, uninstalled_files
 from empryo.genome.gate.outcome import Checked
-from empryo.genome.gate.soft.as_run import as_run, shadowing_stubs
+from empryo.genome.gate.soft.as_run import as_run, blind_spots, shadowing_stubs
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of
 
@@ -92,6 +92,7 @@ class CheckerRun:
     ) -> None:
         self._before, self._after = before, after
         self._changes = changes
+        self._lines = ChangedLines(before, after, changes)
         self._affected = affected
         self._timeout = timeout
         self._started = time.monotonic()
@@ -147,19 +148,14 @@ class CheckerRun:
         self, checkers: Checkers, assigned: Mapping[Checker, set[str]], typed: set[str]
     ) -> None:
         """Give those of the `typed` files that their checkers did not cover to the fallbacks."""
-        report, changes = self._report, self._changes
-        states = self._before.snapshot, self._after.snapshot
+        report, changes, after = self._report, self._changes, self._after.snapshot
         unverified = (report.gaps.keys() & typed) - report.covered
-        paths = set(unverified)
-        stubs = {path.removesuffix("i") + "i" for path in changes.files}
-        if any(shadowing_stubs(state, stubs & state.paths) for state in states):
-            # The project's checker believes a stub, even if its module no longer agrees with it.
-            paths.update(path for path in typed & self._affected.certain if path.endswith(".py"))
-        # For the same reason, it may see certain failures in files that the project never checks.
+        unseen = await asyncio.to_thread(blind_spots, self._lines, typed & self._affected.certain)
+        # A stub can make a call seem certain to fail, in a file that the project never checks.
         outside = {path for _, result in report.results for path in result.outside_scope}
-        has_stubs = outside and shadowing_stubs(states[1], states[1].paths)
+        has_stubs = outside and shadowing_stubs(after, after.paths)
         misjudged = {path for path in outside if has_stubs and path.endswith(".py")}
-        if not (paths := paths | misjudged):
+        if not (paths := unverified | unseen | misjudged):
             return
         # Without its old path, all of a moved file's old errors would seem new.
         paths.update([changes.moved.get(path, path) for path in paths])
@@ -211,8 +207,7 @@ class CheckerRun:
         modules = {path for path in needed if path.endswith(".py")}
         if role == "own" or not modules:
             return [job]
-        lines = ChangedLines(self._before, self._after, self._changes)
-        before, after = await asyncio.to_thread(as_run, lines, modules)
+        before, after = await asyncio.to_thread(as_run, self._lines, modules)
         hides_stubs = (before.paths, after.paths) != (job.before.paths, job.after.paths)
         stubs = {path for path in paths if hides_stubs and path.endswith(".pyi")}
         return [

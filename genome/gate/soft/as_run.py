@@ -12,6 +12,8 @@ from tree_sitter import Node
 
 from empryo.genome.files.snapshot import Snapshot
 from empryo.genome.gate.changed_lines import ChangedLines
+from empryo.genome.gate.soft.evidence import Evidence
+from empryo.genome.index.genome import Genome
 from empryo.genome.syntax.cache import parse
 
 STATIC_CONDITION = re.compile(
@@ -37,6 +39,30 @@ def as_run(lines: ChangedLines, modules: Collection[str]) -> tuple[Snapshot, Sna
         return state.with_overlays(overlays) if overlays else state
 
     return view(states[0]), view(states[1])
+
+
+def blind_spots(lines: ChangedLines, affected: Collection[str]) -> set[str]:
+    """Return the modules that may fail when run although the project's checker accepts them.
+
+    It believes a stub whatever the module beside it does, and is often told to ignore missing
+    imports, the project's own among them. Does blocking I/O.
+    """
+    before, after, files = lines.before, lines.after, lines.changes.files
+    modules = {path for path in affected if path.endswith(".py")}
+    stubs = {path.removesuffix("i") + "i" for path in files}
+    if any(shadowing_stubs(side.snapshot, stubs & side.snapshot.paths) for side in (before, after)):
+        return modules
+    is_own = Evidence(lines).is_own_module
+
+    def missing(genome: Genome, path: str) -> set[str]:
+        imports = genome.imports(path) if genome.facts(path) else {}
+        return {name for name, file in imports.items() if not file}
+
+    return {
+        path
+        for path in modules & files.keys()
+        if any(map(is_own, missing(after, path) - missing(before, lines.origin(path))))
+    }
 
 
 def shadowing_stubs(snapshot: Snapshot, paths: Collection[str]) -> list[str]:

@@ -14,6 +14,10 @@ from empryo.genome.gate.soft.statement import Statement
 
 _SIDE_FOLDER = re.compile(r"(^|/)(examples?|docs?|scripts|tools|benchmarks?|notebooks?)/")
 """Matches the folders whose scripts use packages that the project itself need not declare."""
+_TYPING_SAMPLES = re.compile(
+    r"(^|/)(typ(e|ing)[-_]?(tests?|examples|checks?|safety)|tests?/(typing|mypy|pyright))/"
+)
+"""Matches the folders of code that only checkers read, and that is often wrong on purpose."""
 _MAKES_NAMES = re.compile(
     r"\b(globals|locals|vars)\(\)(\[[^\n]*\] *=[^=]|\.(update|setdefault))|\bexec\("
     r"|\bsetattr\((sys\.modules|\w*mod)|\b_convert_?\("
@@ -23,6 +27,8 @@ _DECLARE_THEIR_ATTRIBUTES = frozenset(["pydantic", "pydantic_settings"])
 
 
 def is_certain(finding: Finding, statement: Statement, evidence: Evidence) -> bool:
+    if finding.kind not in ("name", "module", "member") and _TYPING_SAMPLES.search(statement.path):
+        return False
     match finding.kind:
         case "name":
             return not _may_be_injected(finding.name, statement.path, evidence)

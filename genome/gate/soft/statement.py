@@ -12,7 +12,8 @@ from empryo.genome.gate.soft.kinds import IGNORE_CODES, Kind
 from empryo.genome.syntax.tree import ParsedFile
 
 _TYPE_IGNORE = re.compile(r"#\s*(?:type|pyright|pyrefly|pytype):\s*ignore\b(?:\s*\[([^\]]*)\])?")
-_LINT_IGNORE = re.compile(r"(?i)#\s*(?:noqa\b(?::([\w, ]+))?|pylint:\s*disable=([\w, -]+))")
+_PYLINT_IGNORE = re.compile(r"#\s*pylint:\s*disable=([\w, -]+)")
+_NOQA = re.compile(r"(?i)#\s*noqa\b(?::([\w, ]+))?")
 _RULES_OFF = re.compile(
     r"#\s*mypy:.*\bdisable[-_]error[-_]code\s*=(.*)|#\s*pyright:.*?\b(report\w+)\s*=\s*false"
     r"|#\s*(?:ruff|flake8):\s*noqa:([\w, ]+)"
@@ -138,8 +139,10 @@ class Statement:
             text, found = syntax.text(comment), None
             if syntax.source.line_of(start) in self.lines:
                 found = _TYPE_IGNORE.search(text)
-                if kind in ("name", "module", "member", "call"):
-                    found = found or _LINT_IGNORE.search(text)
+                if kind in IGNORE_CODES:
+                    found = found or _PYLINT_IGNORE.search(text)
+                if kind == "name":  # The linters that read `noqa` look at no other file.
+                    found = found or _NOQA.search(text)
             elif kind in IGNORE_CODES:
                 found = _RULES_OFF.match(text)
             if found:

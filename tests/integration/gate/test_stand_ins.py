@@ -51,6 +51,7 @@ REFUSED = [
     "take()",
     "take(1, b=2)",
     "from lib import gone",
+    "from lib import lost  # noqa",
     "lib.gone()",
     "import reqeusts",
     "Bag().weigh()",
@@ -80,6 +81,7 @@ def refused(outcome, code=CODE):
 async def test_ty_refuses_only_what_the_source_confirms(project):
     judge = project({"lib.py": LIB, "app.py": "", **MYPY})
     assert refused(await judge(file("app.py", CODE))) == sorted(REFUSED)
+    assert (await judge(file("typing_tests/a.py", f"{IMPORTS}take()\n"))).verdict == "passed"
 
 
 async def test_so_does_pyright_outside_its_scope(project, installed):
@@ -95,6 +97,15 @@ async def test_and_mypy_under_settings_that_the_change_loosens(with_mypy):
     by_mypy = [error for error in outcome.new_errors if error.source == "mypy"]
     lines = {CODE.splitlines()[error.line - 1] for error in by_mypy}
     assert sorted(lines) == refused(outcome) == sorted(REFUSED + CONTRADICTIONS)
+
+
+async def test_ignoring_missing_imports_hides_none_of_the_projects_modules(with_mypy):
+    judge = with_mypy({"pkg/__init__.py": "", "pkg/a.py": ""}, "ignore_missing_imports = true")
+    code = "import optional\nfrom .gone import x\nfrom pkg.lost import y\n"
+    outcome = await judge(file("pkg/a.py", code))
+    assert refused(outcome, code)[:2] == ["from .gone import x", "from pkg.lost import y"]
+    outcome = await judge(file("pkg/a.py", "import optional\nfrom . import a\n"))
+    assert (outcome.verdict, outcome.checkers) == ("passed", ("mypy",))
 
 
 async def test_a_change_may_drop_an_old_python(project):
