@@ -78,21 +78,36 @@ def _conditions_over_edits(lines: ChangedLines, path: str) -> Iterator[bytes]:
     for statement, condition in _static_conditions(parse(source).root):
         branch = statement.child_by_field_name("consequence")
         is_exit = not branch or any(child.type in _EXITS for child in branch.children)
-        governed = statement.parent if is_exit or statement.type == "elif_clause" else statement
+        outer = statement.parent if statement.type == "elif_clause" else statement
+        # The next statement may test a flag that this one sets.
+        last = outer and (outer.parent if is_exit else outer.next_named_sibling or outer)
         # A checker always reads the branch that is meant for it.
-        is_read = re.fullmatch(rb"(\w+\.)?TYPE_CHECKING", condition.text or b"")
-        first = (branch if branch and is_read else condition).end_point.row + 2
-        last = (governed or statement).end_point.row + 1
-        if not all(lines.old_line(path, line) for line in range(first, last + 1)):
+        is_for_checkers = re.fullmatch(rb"(\w+\.)?TYPE_CHECKING", condition.text or b"")
+        if is_for_checkers and not statement.child_by_field_name("alternative"):
+            continue
+        first = (
+            branch.end_point.row + 1 if branch and is_for_checkers else condition.start_point.row
+        )
+        rows = range(first, (last or statement).end_point.row + 1)
+        if not all(lines.old_line(path, row + 1) for row in rows):
             yield condition.text or b""
 
 
 def _unsettled(root: Node, data: bytes, conditions: Collection[bytes]) -> bytes:
-    """Write each of `conditions` as `[condition].pop()`, which to a checker is just a `bool`."""
-    spans = (node.byte_range for _, node in _static_conditions(root) if node.text in conditions)
+    """Write each static test in `conditions` as `[test].pop()`, which to a checker is a `bool`."""
+    nodes = (node for _, node in _static_conditions(root) if node.text in conditions)
+    spans = (test.byte_range for node in nodes for test in _static_tests(node))
     for start, end in sorted(spans, reverse=True):
         data = b"%b[%b].pop()%b" % (data[:start], data[start:end], data[end:])
     return data
+
+
+def _static_tests(condition: Node) -> Iterator[Node]:
+    if condition.type in ("boolean_operator", "not_operator", "parenthesized_expression"):
+        for operand in condition.named_children:
+            yield from _static_tests(operand)
+    elif not condition.is_extra and STATIC_CONDITION.search(condition.text or b""):
+        yield condition
 
 
 def _static_conditions(root: Node) -> Iterator[tuple[Node, Node]]:

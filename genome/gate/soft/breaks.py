@@ -65,14 +65,18 @@ def is_contradiction(finding: Finding, evidence: Evidence) -> bool:
 
 def breaks_a_promise(finding: Finding, statement: Statement, evidence: Evidence) -> bool:
     """Return whether new code gives a function or variable a value that its users do not expect."""
-    if not (finding.is_built_in and is_contradiction(finding, evidence)):
+    edits = evidence.edits
+    if not finding.is_built_in or finding.is_guess:
         return False
     if finding.kind == "result":
-        return evidence.edits.keeps(statement.path, statement.function_line)
-    target = re.match(r"[\w.]*?(\w+)\s*[:=]", statement.text)
-    return bool(
-        finding.kind == "assignment" and target and target[1] in evidence.edits.annotated_alike
-    )
+        is_kept = edits.keeps(statement.path, statement.function_line)
+        return is_kept and is_contradiction(finding, evidence)
+    target = re.match(r"[\w.]*?(\w+)(\[[^]]*\])?\s*[:=]", statement.text)
+    # A test may put anything anywhere, to see what happens.
+    if not target or target[1] not in edits.annotated_alike or is_test(statement.path):
+        return False
+    is_item = finding.kind == "mismatch" and target[2] is not None
+    return is_item or (finding.kind == "assignment" and is_contradiction(finding, evidence))
 
 
 def _is_another_value(finding: Finding, edits: Edits) -> bool:

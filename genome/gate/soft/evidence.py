@@ -98,6 +98,13 @@ class Evidence:
             or self.occurs(rf"""importorskip\(\s*["']{re.escape(top)}\b""")
         )
 
+    def is_required(self, module: str) -> bool:
+        """Return whether the project pins or locks this package, so that its CI installs it."""
+        top = module.partition(".")[0].lower()
+        name = f"(py|python_)?({re.escape(top)}|{re.escape(_DISTRIBUTIONS.get(top, top))})"
+        pinned = rf"""(^|["'\s]){name}(\[.*\])? ?(>|>=|==|~=) ?\d|^name = "{name}"\s*\nversion"""
+        return self.is_package(module) and bool(re.search(pinned, self._manifests, re.MULTILINE))
+
     def is_built(self, module: str) -> bool:
         """Return whether a build makes this module: git ignores it, or it has another source."""
         name, snapshot = module.rpartition(".")[2], self._after.snapshot

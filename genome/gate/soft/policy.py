@@ -50,7 +50,8 @@ class SoftPolicy:
         # Of Python's checkers, only ty reads notebooks in the project's own run.
         is_outside = path in self._outside or (path in self._notebooks and error.source != "ty")
         if not (is_soft or is_outside) or not has_kinds(path):
-            return error
+            is_missing_here = is_python and error.unresolved_import and self._is_required(error)
+            return replace(error, severity="warning") if is_missing_here else error
         if (kind := kind_of(error)) == "syntax":
             return error
         if is_python:
@@ -66,6 +67,11 @@ class SoftPolicy:
             after = self._lines.after
             refuses = scripts.refuses(error, kind, after, worked=worked, is_known=is_known)
         return error if refuses else replace(error, severity="warning")
+
+    def _is_required(self, error: Diagnostic) -> bool:
+        """Return whether an import fails only because a dependency is not installed here."""
+        finding = read_finding(error)
+        return finding.kind == "module" and self._evidence.is_required(finding.module)
 
     def _worked(self, error: Diagnostic) -> bool:
         """Return whether the change did not write the line, and the checker had no such error."""

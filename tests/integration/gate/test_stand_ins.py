@@ -117,9 +117,18 @@ async def test_a_change_may_drop_an_old_python(project):
     assert outcome.verdict == "passed"
 
 
+async def test_a_dependency_that_is_only_missing_here_is_a_warning(project):
+    judge = project({"ty.toml": "", "requirements.txt": "Shiny>=2\n", "a.py": ""})
+    outcome = await judge(file("a.py", "import shiny\nimport shinny\n"))
+    assert [error.line for error in (*outcome.new_warnings, *outcome.new_errors)] == [1, 2]
+    assert len(outcome.new_errors) == 1
+
+
 async def test_a_value_that_its_users_do_not_expect(project):
     code = "LIMIT: int = 1\n\n\ndef name() -> str:\n    return 'a'\n"
+    code += "SIZES: dict[str, int] = {}\nSIZES['s'] = 2\n"
     judge = project({"lib.py": code, **MYPY})
+    assert (await judge(text("lib.py", "= 2", "= 'two'"))).verdict == "failed"
     for old, new in (("'a'", "42"), ("'a'", "3.5"), ("'a'", "[]"), ("= 1", "= ''")):
         assert (await judge(text("lib.py", old, new))).verdict == "failed", new
     assert (await judge(text("lib.py", "'a'", "str(42)"))).verdict == "passed"
@@ -163,7 +172,7 @@ async def test_a_stub_does_not_hide_its_module(project, settings):
 async def test_code_for_other_platforms_and_versions_is_checked(project, settings):
     code = (
         "import sys\nfrom typing import TYPE_CHECKING\n\n"
-        "if sys.version_info < (3, 6):\n    len('a')\n"
+        "if sys.version_info < (3, 6) and len('a'):\n    pass\n"
         "if TYPE_CHECKING:\n    pass\nelse:\n    len('b')\n\n\ndef f():\n"
         "    if sys.platform != 'win32':\n        return\n    import msvcrt\n    len('c')\n"
     )
