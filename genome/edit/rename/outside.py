@@ -10,6 +10,7 @@ from empryo.genome.base.source import decode, encode
 from empryo.genome.edit.rename.libraries import Libraries
 from empryo.genome.edit.rename.places import Place
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols, is_member
+from empryo.genome.edit.rename.suspects import linked_starts
 from empryo.genome.edit.rename.value_flow import CALLS, ValueFlow
 from empryo.genome.extract.facts import Key, Symbol, Term
 from empryo.genome.index.genome import Genome
@@ -20,6 +21,8 @@ from empryo.genome.syntax.nodes import MEMBERS, ancestors
 from empryo.genome.syntax.tree import ParsedFile
 
 _GENERICS = ("subscript", "generic_type")
+_ENUM = re.compile(r"\benum\b|(Enum|Flag)[,)]")
+_FINDS_MEMBER = re.compile(rb"""\[(?!["'\]])|\.__members__|\.valueOf\(""")
 _ACCESSOR = re.compile(r"(?:get|set|is)([A-Z])(\w*)")
 _BINDS_BEANS = re.compile(
     rb"\b(ObjectMapper|XmlRootElement|RequestBody|ResponseBody|RestController|ModelAttribute"
@@ -63,6 +66,7 @@ class Outside:
             return
         yield from self._serialised(symbol, new)
         yield from self._as_bean_property(symbol)
+        yield from self._as_enum_member(symbol)
         yield from self._called(symbol, old, is_used)
         if new:
             yield from self._called(symbol, new, is_used=True)
@@ -210,6 +214,23 @@ class Outside:
         for path, start, end in self._holders(owners, reach=family.name != "rust"):
             if found := marker.search(genome.snapshot.read_if_small(path), start, end):
                 yield f"{decode(found[1])} may read or write the field under its name, in {path}."
+
+    def _as_enum_member(self, symbol: Symbol) -> Iterator[str]:
+        """Yield the code that makes data of the name of an enumeration's member."""
+        genome, owner = self._genome, (symbol.path, symbol.parent)
+        headers = " ".join(map(genome.signature, genome.named(*owner)))
+        if symbol.kind not in ("field", "constant") or not _ENUM.search(headers):
+            return
+        if "StrEnum" in headers and "auto()" in genome.signature(symbol):
+            yield f"The value of {symbol.qualified} is made from its name."
+        quoted = re.compile(rb"""(?<=["'])%b(?=["'])""" % re.escape(encode(symbol.name)))
+        for path, site in genome.sites(*owner):
+            data = genome.snapshot.read_if_small(path)
+            if _FINDS_MEMBER.match(data, site[1]):
+                yield f"{path}:{site[2]} finds the members of {symbol.parent} by their names."
+            spelled = {found.start() for found in quoted.finditer(data)} if b".name" in data else ()
+            if spelled and spelled - linked_starts(genome, path):
+                yield f"{path} has the string {symbol.name}, and may compare it with the name."
 
     def _as_bean_property(self, symbol: Symbol) -> Iterator[str]:
         """Yield what reaches Java's `getCity` and `setCity` under the name `city`."""

@@ -9,7 +9,7 @@ A name is refused if it is invalid or taken, or would change what some code mean
 import asyncio
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 
@@ -63,6 +63,7 @@ def _rewrite(transaction: Transaction, symbol: Symbol, name: str, usage: Usage, 
     if member:
         require_implemented(before, group, symbol)
         _require_no_foreign_override(before, related, group)
+        _require_one_mangled(symbol, group, name)
         require_unmangled(before, symbol, name, [*uses, *_definitions(before, related, group, old)])
     else:
         require_bound_once(related, group, places, old)
@@ -81,7 +82,8 @@ def _rewrite(transaction: Transaction, symbol: Symbol, name: str, usage: Usage, 
         if language_of(path) and not family.measured:
             require_parsing(source, transaction.snapshot.source(path), name)
     renamed = {key: (key[0], key[1].removesuffix(old) + name) for key in group}
-    require_same_meaning(before, transaction.genome, renamed, name, member=member)
+    asked = {(place.path, place.line) for place in usage.possible}
+    require_same_meaning(before, transaction.genome, renamed, name, member=member, asked=asked)
     moved = _move_file(transaction, symbol, name)
     paths = frozenset(moved.get(path, path) for path, _ in group)
     record = Renamed(old, name, member, symbol.kind == "field", paths, is_settled=True)
@@ -106,6 +108,18 @@ def _require_no_foreign_override(genome: Genome, related: RelatedSymbols, group:
                     f"{symbol.target} overrides a method from outside the project, and under "
                     "another name would no longer be called. If you mean that, use replace_text.",
                 )
+
+
+def _require_one_mangled(symbol: Symbol, group: set[Key], name: str) -> None:
+    """Refuse to merge Python's `__name` members of related classes, which mangling keeps apart."""
+    others = sorted(qualified for _, qualified in group if qualified != symbol.qualified)
+    is_mangled = family_of(symbol.path).name == "python" and _MANGLED.fullmatch(symbol.name)
+    if others and is_mangled and not _MANGLED.fullmatch(name):
+        raise BadInput(
+            "bad_name",
+            f"Mangling keeps {symbol.qualified} apart from {others[0]}, and as {name} they would "
+            "be one. Choose a name with two underscores, or use replace_text.",
+        )
 
 
 def require_unmangled(genome: Genome, symbol: Symbol, name: str, places: Iterable[Place]) -> None:
@@ -314,14 +328,23 @@ def require_parsing(before: Source, after: Source, name: str) -> None:
 
 
 def require_same_meaning(
-    before: Genome, after: Genome, renamed: dict[Key, Key], name: str, *, member: bool
+    before: Genome,
+    after: Genome,
+    renamed: dict[Key, Key],
+    name: str,
+    *,
+    member: bool,
+    asked: Collection[tuple[str, int]] = (),
 ) -> None:
-    """Refuse if a nearer name would hide a use, or the name would capture another symbol's use."""
+    """Refuse if a nearer name would hide a use, or the name would capture another symbol's use.
+
+    The lines in `asked` are left to the user's answer.
+    """
 
     def lines(genome: Genome, keys: Iterable[Key]) -> Counter[tuple[str, int]]:
         found = (site for key in keys for site in genome.sites(*key))
         sites = {(path, s[0], s[2]) for path, s in found if s[5] != "likely" and language_of(path)}
-        return Counter((path, line) for path, _, line in sites)
+        return Counter((path, line) for path, _, line in sites if (path, line) not in asked)
 
     for key, new in renamed.items():
         if len(after.named(*new)) != len(before.named(*key)):

@@ -19,7 +19,7 @@ from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of, language_of
 from empryo.genome.languages.profile import words
-from empryo.genome.resolve.values import FOREIGN, NAMED
+from empryo.genome.resolve.values import FOREIGN, NAMED, Value
 from empryo.genome.syntax.nodes import FUNCTIONS, MEMBERS, enclosing, parts
 from empryo.genome.syntax.tree import ParsedFile
 
@@ -143,13 +143,15 @@ class Settler:
         file, name = self._node(suspect)
         if self._is_unique(suspect, _used_as(file, name)):
             return self._group
-        if suspect.form == "foreign":
-            return set()
+        if suspect.form == "foreign" and not self._is_declared_as_base(suspect):
+            return None if self.also_reached(place) & self._group else set()
         access = name.parent
         subject = subject or (access.children[0] if access and access.type in MEMBERS else None)
         if subject is None:
             return self._by_class(suspect)
         traced = self._flow.trace(file, subject)
+        if suspect.form == "foreign" or any(map(self._forwards, traced.values)):
+            return self._by_elimination(file, name, subject)
         if traced.values == {FOREIGN} and subject.type in MEMBERS:
             return set()  # The field is only ever seen to hold a library's object.
         found = self._reached(traced.values)
@@ -170,6 +172,44 @@ class Settler:
         ):
             return keys
         return self._by_elimination(file, name, subject)
+
+    def also_reached(self, place: Place) -> set[Key | None]:
+        """Return what a resolved use may mean besides. `None` is a library's member.
+
+        The genome takes `x or Oven()` for an oven, whatever the callers give for `x`.
+        """
+        if not (place.kind in ("call", "value") and self._genome.facts(place.path)):
+            return set()
+        file = self._flow.file(place.path)
+        access = file.node_at(place.start, place.end).parent
+        if access is None or access.type not in MEMBERS or _is_narrowed(file, access.children[0]):
+            return set()
+        found = self._reached(self._flow.trace(file, access.children[0]).values)
+        return found if self._library(place.path, self._symbol.name) else found - {None}
+
+    def _forwards(self, value: Value) -> bool:
+        """Return whether a value lacks the member, and hands such names on as a proxy does."""
+        inherited = self._evaluator.classes.inherited
+        is_proxy = value[0] == "instance" and inherited(value, "__getattr__")
+        return bool(is_proxy) and not inherited(value, self._symbol.name)
+
+    def _is_declared_as_base(self, suspect: Suspect) -> bool:
+        """Return whether the receiver's type is a library's class from which ours derives."""
+        receiver = suspect.receiver or ("unknown",)
+        facts = self._genome.facts(suspect.place.path)
+        if facts and receiver[0] == "name":
+            receiver = facts.names.get(receiver[1], receiver)
+        declared = receiver[1][-1] if receiver[0] == "instance" else ""
+        classes = (value[1:] for value in self._related.ancestors(self._group) if value[1])
+        bases = {
+            base[1][-1]
+            for key in classes
+            for each in self._genome.named(*key)
+            for base in each.bases
+            if base[0] == "instance"
+        }
+        is_error = any(str(base).endswith(("Error", "Exception")) for base in bases)
+        return declared in bases or (is_error and declared in ("Exception", "BaseException"))
 
     def _is_used_typed(self, member: Key) -> bool:
         """Return whether code outside a member's class surely uses it.
@@ -206,7 +246,7 @@ class Settler:
         found = self._reached(held) if held and self._family.measured else {None}
         return None if None in found or not found else {key for key in found if key}
 
-    def _reached(self, values: Iterable[tuple[str, str, str]]) -> set[Key | None]:
+    def _reached(self, values: Iterable[Value]) -> set[Key | None]:
         """Return the members that these values have under the name. `None` is a library's."""
         found: set[Key | None] = set()
         for value in values:
@@ -218,7 +258,7 @@ class Settler:
             found.update(own or [None])
         return found
 
-    def _lineage(self, member: Key) -> set[tuple[str, str, str]]:
+    def _lineage(self, member: Key) -> set[Value]:
         owners = self._related.owners({member})
         return {value for owner in owners for value in self._evaluator.classes.lineage(*owner)}
 
@@ -318,12 +358,10 @@ class Settler:
     def _other_members(self, file: ParsedFile, receiver: Node) -> set[str]:
         """Return the other members that the code takes from a variable that is set only once."""
         use = variables_of(file).at(receiver) if receiver.type == "identifier" else None
-        function = enclosing(receiver, FUNCTIONS)
-        if not (use and function and use.variable.is_local):
+        if not (use and use.variable.is_local) or _is_narrowed(file, receiver):
             return set()
-        uses, word = variables_of(file).of(use.variable), re.escape(file.bytes_of(receiver))
-        is_narrowed = re.search(_NARROWS % (word, word), file.bytes_of(function))
-        if is_narrowed or sum(each.writes for each in uses) != 1:
+        uses = variables_of(file).of(use.variable)
+        if sum(each.writes for each in uses) != 1:
             return set()
         accesses = (each.node.parent for each in uses)
         names = {file.text(n.children[-1]) for n in accesses if n and n.type in MEMBERS}
@@ -398,6 +436,12 @@ class Settler:
                 if any(value[0] == "module" and value[1] in paths for value in values):
                     return True
         return False
+
+
+def _is_narrowed(file: ParsedFile, receiver: Node) -> bool:
+    """Return whether the function around a value tests what class it has."""
+    word, function = re.escape(file.bytes_of(receiver)), enclosing(receiver, FUNCTIONS)
+    return bool(function and re.search(_NARROWS % (word, word), file.bytes_of(function)))
 
 
 def _looked_up_in(name: Node) -> Node | None:

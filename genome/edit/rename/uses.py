@@ -65,6 +65,12 @@ class UseFinder:
             sure = self._sites(symbol, group, known)
             more = dict(self._shared_uses(symbol, group, sure))
             settler = Settler(self._genome, self._tools, symbol, group)
+            for place, reached in self._mixed_uses(symbol, group, sure, settler):
+                if None in reached:
+                    reason = f"The value before .{symbol.name} may also be a library's."
+                    possible.append(sure.pop(place.location, place)._replace(reason=reason))
+                    asked.add(place.location)
+                more |= {key: place for key in reached - group if key}
             for suspect in self._open(symbol, group, sure.keys() | asked):
                 place = suspect.place
                 # What a place reaches does not change when the group grows.
@@ -159,6 +165,19 @@ class UseFinder:
                     and is_shorthand(parse(self._genome.snapshot.source(path)), site[:2])
                 ):
                     yield key, sure[path, site[0]]
+
+    def _mixed_uses(
+        self, symbol: Symbol, group: set[Key], sure: Mapping[Location, Place], settler: Settler
+    ) -> list[tuple[Place, set[Key | None]]]:
+        """Return the resolved uses, of the group or a namesake, that values of both reach."""
+        if not (is_member(self._genome, symbol) and family_of(symbol.path).measured):
+            return []
+        places = [(place, {symbol[:2]}) for place in sure.values()]
+        for key in sorted(self.related.members_named(symbol) - group):
+            for path, (start, end, line, kind, _, manner) in self._genome.sites(*key):
+                places += [(Place(path, start, end, line, kind), {key})] * (manner == "named")
+        found = ((place, settler.also_reached(place) | own) for place, own in places)
+        return [(place, reached) for place, reached in found if reached & group and reached - group]
 
     def _stand_ins(self, symbol: Symbol, group: set[Key]) -> Iterator[Place]:
         """Yield the namesakes in test doubles, which typed code is given in place of the class."""

@@ -53,7 +53,8 @@ def rename_variable(
     own = variables.of(use.variable)
     starts = {each.node.start_byte for each in own}
     if not use.variable.is_local:
-        _require_private(transaction.genome, source.path, old)
+        if file.family.exports_everything:
+            _require_private(transaction.genome, source.path, old)
         starts.update(start for start, _, _ in variables.names.get(old, ()))
     aliased = dict(_aliases(file, own, name))
     others = _other_places(transaction, file, use, starts, text=text)
@@ -86,7 +87,11 @@ def rename_variable(
 
 
 def _aliases(file: ParsedFile, own: list[Occurrence], name: str) -> Iterator[tuple[int, TextEdit]]:
-    """Yield an alias for each import that binds the variable under the imported name."""
+    """Yield an alias for each import and export of the variable, whose outer name stays."""
+    for node in (each.node for each in own):
+        if node.parent and node.parent.type == "export_specifier" and node.parent.child_count == 1:
+            start = node.start_byte
+            yield start, (start, start, encoded_for(file.source, name) + b" as ")
     imported = {node.start_byte for node in imported_names(file)}
     named = {m["alias"][0].start_byte for m in file.matches("import") if "alias" in m}
     for node in (each.node for each in own if each.node.start_byte in imported - named):
