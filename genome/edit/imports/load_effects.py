@@ -148,7 +148,7 @@ def _stores(resolver: ImportResolver, key: Key, members: list[str]) -> bool:
     if not (facts and key[1] in facts.by_name):
         return False
     symbol = facts.by_name[key[1]][0]
-    if members and symbol.kind in ("variable", "constant"):
+    if members and symbol.kind != "class":
         return True
     method = facts.by_name.get(".".join([key[1], *members]), [symbol])[0]
     body = resolver.genome.snapshot.source(key[0]).data[method.start : method.end]

@@ -11,7 +11,7 @@ from functools import cache
 from empryo.genome.base.source import decode, encode
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.extract.facts import TYPE_KINDS, Facts, Symbol, Term
-from empryo.genome.resolve.values import FOREIGN
+from empryo.genome.resolve.values import FOREIGN, NAMED
 
 _LOADED_BY_PATH = re.compile(
     r"""(^|/)(\w*settings(/[^/]+)?|conf|gunicorn\.conf|noxfile|dodo|fabfile|[aw]sgi|urls|apps|formats
@@ -48,10 +48,8 @@ class Conventions:
         """Yield sentences about the symbol's definition."""
         name, facts = symbol.qualified, self._genome.facts(symbol.path)
         for decorator in self._decorators(symbol):
-            head = decorator.partition(".")[0]
-            values = self._resolver.evaluator.lookup.name(symbol.path, head)
-            if FOREIGN in values and not _ONLY_WRAPS.search(decorator):
-                yield f"@{decorator} may hand {name} to a library."
+            if not (_ONLY_WRAPS.search(decorator) or self._is_wrapper(symbol.path, decorator)):
+                yield f"@{decorator} may hand {name} to other code."
         if symbol.parent:
             yield from self._as_part(symbol)
         elif facts and _is_exported(facts, name) and not name.startswith("_"):
@@ -61,6 +59,13 @@ class Conventions:
                 yield f"{reader} takes its whole module, and may look for {name}."
         if symbol.path.endswith(".d.ts"):
             yield f"{name} describes code that is elsewhere."
+
+    def _is_wrapper(self, path: str, decorator: str) -> bool:
+        """Return whether a decorator is a function of the project that returns a wrapper."""
+        genome, values = self._genome, self._resolver.evaluator.lookup.name(path, decorator)
+        functions = (s for value in values if value[0] in NAMED for s in genome.named(*value[1:]))
+        bodies = (genome.snapshot.source(s.path).data[s.start : s.end] for s in functions)
+        return any(re.search(rb"\bwraps\(|\breturn _?(wrap|inner)", body) for body in bodies)
 
     def _decorators(self, symbol: Symbol) -> list[str]:
         data = self._genome.snapshot.source(symbol.path).data

@@ -31,6 +31,10 @@ def countdown(n):
 def home(): ...
 
 
+@main.command()
+def serve(): ...
+
+
 class Size(enum.Enum):
     SMALL = 1
 
