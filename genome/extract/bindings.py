@@ -153,7 +153,8 @@ class Names:
 
     def _bind_imported(self, name: str, term: Term, statement: Node) -> None:
         scope = self.scopes.at(statement.start_byte)
-        binding = self.scopes.bind(self.scopes.top if name in scope.outer_names else scope, name)
+        scope = self.scopes.top if name in scope.outer_names else scope
+        binding = self.scopes.bind(scope, name, self._start(scope))
         binding.origins.append(("term", term))
         binding.is_reference = True
 

@@ -92,7 +92,7 @@ def _wrapped_if_long(file: File, item: Item) -> File:
 
 def add_statement(file: File, item: Item) -> File:
     """Import `item` in a statement of its own, which a comment in its `tail` needs."""
-    return file.edited([_new_statement(file, file.peers(item), item)])
+    return file.edited([new_statement(file, file.peers(item), item)])
 
 
 def add_to_statement(file: File, host: Statement, item: Item) -> File:
@@ -246,7 +246,8 @@ def _flat_width(file: ImportFile, statement: Statement) -> int:
     return start - file.source.line_start(start) + len(text) + rest
 
 
-def _new_statement(file: ImportFile, peers: Sequence[Statement], item: Item) -> TextEdit:
+def new_statement(file: ImportFile, peers: Sequence[Statement], item: Item) -> TextEdit:
+    """Return the edit that puts a statement for `item` in its place among `peers`."""
     syntax, text = file.syntax, file.written(item)
     if not peers:
         return at_end(syntax, text, 1) if item.exported else at_top(syntax, text)

@@ -166,6 +166,11 @@ class ImportFile(FileEditor, ABC):
         """Whether the project has set up a tool that sorts this file's imports."""
         return False
 
+    @cached_property
+    def has_a_line_per_name(self) -> bool:
+        """Whether each imported name gets a statement of its own."""
+        return False
+
     def locate(self, specifier: str) -> str:
         return specifier and self.genome.modules(self.path).locate(self.path, specifier)
 

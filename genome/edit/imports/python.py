@@ -219,10 +219,10 @@ class PythonImports(ImportFile):
         has_alias = item.alias or all(present.alias for present, _ in statement.items)
         if has_alias and self.has_sorter and not self.sorter.flag("combine_as_imports"):
             return False
-        return len(statement.items) > 1 or not self._has_a_line_per_name
+        return len(statement.items) > 1 or not self.has_a_line_per_name
 
     @cached_property
-    def _has_a_line_per_name(self) -> bool:
+    def has_a_line_per_name(self) -> bool:
         if self.has_sorter:
             return bool(self.sorter.flag("force_single_line"))
         lists = [s for s in self.statements if s.is_top and s.specifier]

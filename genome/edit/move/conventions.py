@@ -3,6 +3,7 @@
 Nothing here is sure, so a deletion asks about it, and `unused` leaves it out.
 """
 
+import io
 import posixpath
 import re
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from functools import cache
 
 from empryo.genome.base.source import decode, encode
 from empryo.genome.edit.imports.resolution import ImportResolver
-from empryo.genome.extract.facts import TYPE_KINDS, Facts, Symbol, Term
+from empryo.genome.extract.facts import CALLABLE_KINDS, TYPE_KINDS, Facts, Symbol, Term
 from empryo.genome.resolve.values import FOREIGN, NAMED
 
 _LOADED_BY_PATH = re.compile(
@@ -21,7 +22,10 @@ _LOADED_BY_PATH = re.compile(
         |(pages|routes)/.+|middleware|instrumentation)\.[cm]?[jt]sx?$""",
     re.VERBOSE,
 )
-_SERVED = frozenset({"app", "application", "lambda_handler"})
+_SERVED = re.compile(r"(\w+_)?app(lication)?\d*|lambda_handler")
+_MAKES_AN_OBJECT = re.compile(r"[^=]*=\s*(new )?[\w$.]+\(")
+_OF_FILES = frozenset(dir(io.TextIOWrapper) + dir(io.BufferedRandom))
+_LOOKS_AT_ITSELF = re.compile(rb"""\b(getattr\((self|cls), *[^\s"']|(dir|vars)\((self|cls)\))""")
 _NAMES_A_MEMBER = re.compile(rb"""[.:]|(\[|,\s*)["']| import """)
 _DECORATOR = re.compile(rb"^[ \t]*@([\w$.]+)", re.MULTILINE)
 _ONLY_WRAPS = re.compile(
@@ -53,12 +57,20 @@ class Conventions:
         if symbol.parent:
             yield from self._as_part(symbol)
         elif facts and _is_exported(facts, name) and not name.startswith("_"):
-            if is_loaded_by_path(symbol.path) or (name in _SERVED and symbol.kind != "class"):
+            if is_loaded_by_path(symbol.path) or self._is_served(symbol):
                 yield f"A tool may load {symbol.path} and look for {name}."
             elif reader := self._reader_of(symbol.path):
                 yield f"{reader} takes its whole module, and may look for {name}."
         if symbol.path.endswith(".d.ts"):
             yield f"{name} describes code that is elsewhere."
+
+    def _is_served(self, symbol: Symbol) -> bool:
+        """Return whether a symbol looks like an application, or is an object that none imports."""
+        if _SERVED.fullmatch(symbol.name):
+            return True
+        is_object = symbol.kind == "variable" and not symbol.name.isupper()
+        is_made = is_object and _MAKES_AN_OBJECT.match(self._genome.signature(symbol))
+        return bool(is_made) and self._genome.users_of(symbol.path) in ([], [symbol.path])
 
     def _is_wrapper(self, path: str, decorator: str) -> bool:
         """Return whether a decorator is a function of the project that returns a wrapper."""
@@ -86,6 +98,14 @@ class Conventions:
                 yield f"{owner.name} may be built from its fields, of which {symbol.name} is one."
             elif owner.kind in ("enum", "variable", "constant") and self._is_passed(owner):
                 yield f"Some code takes {owner.name} as a whole, with {symbol.name} in it."
+        if symbol.name in _OF_FILES and symbol.path.endswith(".py") and symbol.kind != "field":
+            yield f"A library may take {symbol.parent} for a file, and call {symbol.name}."
+        for _, path, name in classes.lineage(symbol.path, symbol.parent):
+            for base in genome.named(path, name) if path else ():
+                if _LOOKS_AT_ITSELF.search(genome.snapshot.source(path).data, base.start, base.end):
+                    yield f"{base.name} looks its members up by names that it computes."
+        if owners[1:] and owners[-1].kind in TYPE_KINDS and owners[0].kind in CALLABLE_KINDS:
+            yield f"{symbol.parent} is made inside a function, which may hand it to other code."
         if owners and owners[-1].kind in ("variable", "constant") and self._is_passed(owners[-1]):
             yield f"Some code takes {owners[-1].name} as a whole, and may look for {symbol.name}."
 
@@ -112,7 +132,7 @@ class Conventions:
     def _find_modules(self, path: str) -> dict[str, int]:
         """Return the modules that a file takes as a whole, each with a line that does."""
         facts, source = self._genome.linked_facts(path), self._genome.snapshot.source(path)
-        lines = {}
+        lines: dict[str, int] = {}
         for term, uses in facts.uses()[0].items() if facts else ():
             if not _is_dotted(term):
                 continue

@@ -8,6 +8,7 @@ a cycle in turn.
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
+from itertools import takewhile
 from operator import itemgetter
 from sys import maxsize
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from empryo.genome.edit.imports.annotations import quoting_uses
 from empryo.genome.edit.imports.edit import (
     add_import,
     has_import_model,
+    new_statement,
     open_imports,
     remove_entry,
     remove_imports,
@@ -39,7 +41,7 @@ from empryo.genome.extract.facts import Key
 from empryo.genome.index.genome import Genome
 from empryo.genome.index.update import with_overlays
 from empryo.genome.languages import family_of
-from empryo.genome.syntax.nodes import code_in, is_text
+from empryo.genome.syntax.nodes import TextEdit, code_in, is_text
 
 _Work = Iterator["_Work"]
 """Nested work as nested generators, since chains of imports can be deeper than the stack."""
@@ -378,14 +380,35 @@ def _deferred(file: ImportFile, items: list[Item]) -> ImportFile | None:
         return None
     edits = quoting_uses(file, {file.bound(item) for item in typed})
     for body, wanted in late.items():
-        code = code_in(body)
-        first = next((node for node in code if not is_text(node)), code[0])
-        texts = [file.written(item) for item in dict.fromkeys(wanted)]
-        joint = "\n" if starts_line(file.source, first.start_byte) else "; "
-        edits.append(line_before(file.syntax, first, joint.join(texts), 1))
+        edits += _inner_imports(file, body, list(dict.fromkeys(wanted)))
     file = remove_imports(
         file.edited(edits), lambda entry: entry.statement.is_top and entry.item in items
     )
     for item in typed:
         file = add_import(file, item)
     return file
+
+
+def _inner_imports(file: ImportFile, body: Node, items: list[Item]) -> Iterator[TextEdit]:
+    """Yield the edits that import `items` at the start of a function, among any that are there."""
+    code = [node for node in code_in(body) if not is_text(node)] or code_in(body)
+    leading = list(takewhile(lambda node: node.type in IMPORTS, code))
+    peers = [statement for statement in file.statements if statement.node in leading]
+    if not starts_line(file.source, code[0].start_byte):
+        yield line_before(file.syntax, code[0], "; ".join(map(file.written, items)))
+    elif peers:
+        yield from (new_statement(file, peers, item) for item in items)
+    else:
+        yield line_before(file.syntax, code[0], "\n".join(_joined(file, items)), 1)
+
+
+def _joined(file: ImportFile, items: list[Item]) -> Iterator[str]:
+    """Yield the statements for `items` in order, with the plain names of a module in one."""
+    ordered = sorted(items, key=file.orders()[0])
+    plain = [item for item in ordered if item.name and not item.alias]
+    for item in ordered:
+        names = [other.name for other in plain if other.module == item.module]
+        if item not in plain or file.has_a_line_per_name:
+            yield file.written(item)
+        elif item.name == names[0]:
+            yield file.written(item._replace(name=", ".join(names)))

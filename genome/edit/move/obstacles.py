@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 
+from empryo.genome.analysis.variables import word_pattern
 from empryo.genome.edit.imports.edit import has_import_model, open_imports
 from empryo.genome.edit.imports.exports import commonjs_exports, public_lists
 from empryo.genome.edit.imports.load_effects import MAKES_A_VALUE
@@ -68,6 +69,8 @@ class Obstacles:
             yield "is used by the language itself"
         for path, qualified in genome.overrides(symbol.path, symbol.qualified):
             yield f"overrides {path}::{qualified}, and runs in its place"
+        if re.search(rb"\bsuper(\(.*\))?\.%s" % word_pattern(symbol.name), moved.code):
+            yield "overrides a member of its base, and runs in its place"
         for use in outside_uses(genome, symbol):
             if use.role not in _UNSURE_ROLES:
                 yield f"is used from outside the code: {use.why}"

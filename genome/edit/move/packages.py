@@ -85,7 +85,7 @@ class _Workspace:
 
     def imported(self, path: str) -> set[str]:
         """Return the names of the other packages that a file imports, in the project or not."""
-        names, own = set(), self.owner(path)
+        names, own = set[str](), self.owner(path)
         for specifier, module in self._genome.imports(path).items():
             if module:
                 names.update(package.name for package in self.around(module)[:1])

@@ -110,7 +110,8 @@ class _Layout:
             is_parted = self._was(symbol.path) == self._was(path) and (
                 self._now(symbol.path) != self._now(path)
             )
-            if is_parted and not self._is_visible(symbol, path):
+            only_hides = site[3] == "override" and symbol.kind != "method"
+            if is_parted and not only_hides and not self._is_visible(symbol, path):
                 raise out_of_reach(path, site[2], symbol, _MAKE_PUBLIC)
 
     def _is_visible(self, symbol: Symbol, user: str) -> bool:

@@ -7,10 +7,11 @@ from tree_sitter import Node
 
 from empryo.genome.base.errors import BadInput
 from empryo.genome.edit.imports.simple import SimpleImports
+from empryo.genome.edit.text.style import starts_line
 from empryo.genome.extract.facts import Site, Symbol
 from empryo.genome.index.genome import Genome
 from empryo.genome.syntax.cache import parse
-from empryo.genome.syntax.nodes import TextEdit
+from empryo.genome.syntax.nodes import Span, TextEdit
 
 SortKey = Callable[[Node], Any]
 
@@ -40,24 +41,26 @@ def kept_sorted(
     nodes: Callable[[SimpleImports], list[Node]],
     key: SortKey,
 ) -> SimpleImports:
-    """Sort each run of adjacent one-line `nodes`, if they were all sorted before the change."""
+    """Sort each run of adjacent `nodes`, if they were all sorted before the change."""
     is_tidy = now.source != was.source and not any(_sorting(was, nodes(was), key))
     return now.edited(_sorting(now, nodes(now), key)) if is_tidy else now
 
 
 def _sorting(file: SimpleImports, nodes: Iterable[Node], key: SortKey) -> Iterator[TextEdit]:
     source = file.source
+    spans: dict[Node, Span] = {}
     runs: list[list[Node]] = []
     for node in nodes:
-        line, above = source.line_of(node.start_byte), node.prev_named_sibling
-        is_alone = not source.data[source.line_start(node.start_byte) : node.start_byte].strip()
-        is_annotated = above and above.type == "attribute_item"
-        if is_alone and not is_annotated and source.line_of(node.end_byte) == line:
-            if not runs or source.line_of(runs[-1][-1].start_byte) != line - 1:
+        first = node
+        while (above := first.prev_named_sibling) and above.type == "attribute_item":
+            first = above
+        start, end = spans[node] = first.start_byte, source.line_end(node.end_byte)
+        # The order of Rust's modules matters once one gives macros to those below it.
+        if starts_line(source, start) and b"macro_use" not in source.data[start:end]:
+            if not runs or source.line_of(spans[runs[-1][-1]][1]) != source.line_of(start) - 1:
                 runs.append([])
             runs[-1].append(node)
     for run in runs:
         for place, node in zip(run, sorted(run, key=key), strict=True):
             if place != node:
-                text = source.data[node.start_byte : source.line_end(node.start_byte)]
-                yield place.start_byte, source.line_end(place.start_byte), text
+                yield *spans[place], source.data[slice(*spans[node])]
