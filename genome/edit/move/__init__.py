@@ -1,5 +1,6 @@
 """Move symbols and files, and delete symbols, without changing what the program does.
 
-`move_symbol`, `move_file` and `safe_delete` are the entry points, and `preconditions` and
-`import_cycles` hold the reasons to refuse. This package may not know about the other refactorings.
+`move_symbol`, `move_file`, `safe_delete` and `unused_symbols` are the entry points.
+`preconditions`, `import_cycles`, `packages` and `obstacles` hold the reasons to refuse. This
+package may not know about the refactorings in `refactor`.
 """

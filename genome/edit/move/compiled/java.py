@@ -146,12 +146,11 @@ class _Layout:
         was = opened(self._genome, path)
         old, new, data = self._was(path), self._now(path), was.source.data
         words = (*(name.rpartition(".")[2] for name in self.renamed), *self._emptied)
-        if old == new and not any(encode(word) in data for word in words):
+        is_named = any(encode(word) in data for word in words)
+        if old == new and not (is_named or path.endswith("module-info.java")):
             return was
         edits = list(self.full_names(data))
-        for match in re.finditer(rb"\b(?:exports|opens)\s+([\w.]+)", data):
-            if path.endswith("module-info.java") and decode(match[1]) in self._emptied:
-                edits.append((*match.span(1), encode(self._emptied[decode(match[1])])))
+        edits += self._module_edits(was) if path.endswith("module-info.java") else ()
         file = was.edited([*edits, *(self._declaration(was, new) if old != new else ())])
         for name in self._needed(was, path):
             file = file.added(name, "")
@@ -163,6 +162,16 @@ class _Layout:
         return kept_sorted(
             was, file, lambda each: each.nodes, lambda node: (node.text or b"").rstrip(b";")
         )
+
+    def _module_edits(self, file: SimpleImports) -> Iterator[TextEdit]:
+        """Yield the edits that export or open a new package as the one that its types left."""
+        source, known = file.source, set(map(self._was, self._files))
+        for match in re.finditer(rb"([ \t]*(?:exports|opens)\s+)([\w.]+)([^;]*;)", source.data):
+            package = decode(match[2])
+            new = {self._now(path) for path in self.moves if self._was(path) == package} - known
+            names = sorted(new if package in self._emptied else {package, *new})
+            lines = (match[1] + encode(name) + match[3] for name in names)
+            yield *match.span(), source.newline.join(lines)
 
     def _declaration(self, file: SimpleImports, package: str) -> Iterator[TextEdit]:
         declaration = child(file.syntax.root, "package_declaration")
