@@ -58,6 +58,10 @@ Term = tuple[Any, ...]
 
 UNKNOWN: Term = ("unknown",)
 LITERAL: Term = ("literal",)
+PYTEST_PLUGINS = "pytest plugins"
+"""The key in `Facts.declares` of the modules that pytest loads as plugins."""
+FIXTURE_REQUEST = "fixture request:"
+"""Starts the key that a file shared between tests declares for each fixture that it requests."""
 COMPUTED = "*"
 """Stands in `__all__` for the names that only running the code would give."""
 TEMPLATE = "<template>"

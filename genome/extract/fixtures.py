@@ -8,7 +8,7 @@ from functools import cached_property
 from tree_sitter import Node
 
 from empryo.genome.extract.definitions import Definition, decorator_name
-from empryo.genome.extract.facts import Mark, Term, UseKind
+from empryo.genome.extract.facts import FIXTURE_REQUEST, Mark, Term, UseKind
 from empryo.genome.extract.rules.code import Code, Found, Text
 from empryo.genome.extract.rules.vocabulary import Argument, Spelling
 from empryo.genome.extract.terms import Binding, Scope
@@ -112,6 +112,8 @@ class Fixtures:
         names = {self._syntax.text(parameter) for _, parameter in self._requests.values()}
         for term, parameter in self._requests.values():
             code.uses[term].append((*parameter.byte_range, "value"))
+        for name in () if is_test(self._syntax.source.path) else sorted(names):
+            code.declare(FIXTURE_REQUEST + name, ("name", name))
         called = {match["callee"][0].byte_range for match in self._syntax.matches("call")}
         spans = dict.fromkeys(match["use"][0].byte_range for match in self._syntax.matches("use"))
         for start, end in spans:
@@ -129,12 +131,8 @@ class Fixtures:
                 code.use(term, *fixture.name.byte_range, "override")
 
     def marks(self) -> Iterator[tuple[str, Mark]]:
-        """Yield what `resolve.fixtures` needs to know of each fixture and plugin."""
+        """Yield what `resolve.fixtures` needs to know of each fixture."""
         for fixture, decorator in self._fixtures.items():
             role = "named fixture" if "name" in decorator.keywords else "fixture"
             names = " ".join([self._name_of(fixture), *self._parameters(fixture)])
             yield fixture.qualified, (role, "", "", "", names)
-        plugins = self._code.by_name.get("pytest_plugins")
-        for value in plugins.match.get("value", ()) if plugins else ():
-            for text in self._code.strings(value):
-                yield "pytest_plugins", ("plugin", "", "", "", text.text)

@@ -26,6 +26,7 @@ _UNOPENED = re.compile(
 """The index has no reason to open tools' folders, lock files, or data that may hold secrets."""
 _NO_HISTORY = r"^(?!(?i:(.*/)?(change(s|log)|history|news|releases?|release.notes)(\.\w+$|/))).*"
 """A document that tells of the past keeps the names of that time."""
+_PYTEST_SETTINGS = r"(^|/)(pyproject\.toml|setup\.cfg|pytest\.(ini|toml))$"
 _SETTINGS = r"\.(toml|cfg|ini|ya?ml|json)$|(^|/)(Procfile|Dockerfile)$"
 _TEMPLATES = r"\.(html?|jinja2?|j2|djhtml)$|(templates|jinja2)/.*\.(txt|xml|md|json|svg|eml|csv)$"
 
@@ -34,6 +35,7 @@ REFERRERS: tuple[Referrer, ...] = (
     Referrer(re.compile(_SETTINGS), "python", "documents:read_settings"),
     Referrer(re.compile(rf"{_NO_HISTORY}\.(rst|md)$"), "python", "documents:read_markup"),
     Referrer(re.compile(rf"{_NO_HISTORY}\.(rst|md|txt)$"), "python", "documents:read_doctests"),
+    Referrer(re.compile(_PYTEST_SETTINGS), "python", "documents:read_plugins"),
     Referrer(re.compile(r"\.ipynb$"), "python", "documents:read_notebook"),
     Referrer(
         re.compile(r"\.html$"), "typescript", "empryo.genome.extract.angular_template:read_template"

@@ -6,13 +6,21 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from empryo.genome.base.source import decode, encode
-from empryo.genome.extract.facts import BY_NAME, TYPE_KINDS, Symbol, Term, Use, UseKind
+from empryo.genome.extract.facts import (
+    BY_NAME,
+    FIXTURE_REQUEST,
+    TYPE_KINDS,
+    Symbol,
+    Term,
+    Use,
+    UseKind,
+)
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of
 from empryo.genome.resolve.evaluate import Evaluator
 from empryo.genome.resolve.fixtures import fixture_names
 from empryo.genome.resolve.modules.base import ancestors
-from empryo.genome.resolve.values import MISSING, NAMED
+from empryo.genome.resolve.values import MISSING
 
 _NO_NAME = "(?!)"
 _SOLE_IMPORT = re.compile(rb" import \w++(?!( as \w+)?,)")
@@ -103,18 +111,21 @@ def _may_hold(evaluator: Evaluator, path: str, owner: Term, symbol: Symbol) -> b
 
 
 def _from_above(genome: Genome, evaluator: Evaluator, symbol: Symbol) -> Iterator[OutsideUse]:
-    """Yield the requests for a fixture from a base class or a `conftest.py` that cannot see it."""
+    """Yield the requests for a fixture from shared code that cannot see it."""
     is_given, names = fixture_names(genome.facts(symbol.path), symbol.qualified)
     if not names:
         return
     bases = evaluator.classes.lineage(symbol.path, symbol.parent) if symbol.parent else ()
     classes = {base[1:] for base in bases}
     shared = [f"{folder}{family_of(symbol.path).fixture_file}" for folder in ancestors(symbol.path)]
-    for path in dict.fromkeys([symbol.path, *shared, *(base[1] for base in bases)]):
+    # A plugin or a shared test class gets the fixtures of whichever test it serves.
+    requests = (path for path, _ in evaluator.memo.declared(FIXTURE_REQUEST + names[0]))
+    helpers = [path for path in requests if path in shared or not path.endswith(shared[-1])]
+    for path in dict.fromkeys([symbol.path, *helpers, *(base[1] for base in bases)]):
         facts = genome.facts(path)
         for term, uses in facts.uses()[0].items() if facts else ():
             is_request = term[:2] == ("fixture", names[0]) and not term[3]
-            is_above = is_request and ((path, term[2]) in classes or not term[2])
+            is_above = is_request and ((path, term[2]) in classes or not term[2] or path in helpers)
             if is_above and not evaluator.evaluate(path, term):
                 line = genome.snapshot.source(path).line_of(uses[0][0])
                 why = f"{path}:{line} requests it by its name"
@@ -126,23 +137,6 @@ def uses_by_name(genome: Genome, path: str) -> Iterator[tuple[Term, Use]]:
     facts = genome.linked_facts(path)
     for term, uses in facts.uses()[0].items() if facts else ():
         yield from ((term, use) for use in uses if use[2] in BY_NAME)
-
-
-def possible_uses(genome: Genome, symbol: Symbol) -> Iterator[tuple[str, Use]]:
-    """Yield the uses by name of a member of this name that resolve to nothing, but may mean it.
-
-    The value's type is unknown, or is a base class that lacks the member.
-    """
-    evaluator, word = Evaluator(genome), encode(symbol.name)
-    for path in genome.linked_files:
-        if word not in genome.snapshot.read_if_small(path):
-            continue
-        for term, use in uses_by_name(genome, path):
-            term = term[1] if term[0] == "maybe" else term
-            if term[0] == "member" and term[2] == symbol.name:
-                is_resolved = any(value[0] in NAMED for value in evaluator.evaluate(path, term))
-                if not is_resolved and _may_hold(evaluator, path, term[1], symbol):
-                    yield path, use
 
 
 def names_taken_from(genome: Genome, module: str) -> set[str]:

@@ -117,6 +117,7 @@ class Evaluator:
         elif form == "own":
             yield from (v for v in self.evaluate(path, term[1], receivers) if v is not FOREIGN)
         elif form == "path":
+            self.memo.consulted.add(path)
             module = self.memo.genome.roots(path).get(f"{term[1]}:{term[2]}")
             yield ("module", module, "") if module else FOREIGN
         elif form in ("maybe", "documented"):

@@ -1,15 +1,15 @@
 """Find the fixture that pytest passes for a name.
 
-It looks in the test's class, its file, each `conftest.py` above it, and the plugins that they list.
+It looks in the test's class, its file, each `conftest.py` above it, and the project's plugins.
 """
 
 from collections.abc import Callable, Iterator
 
-from empryo.genome.extract.facts import Facts, Term
+from empryo.genome.extract.facts import PYTEST_PLUGINS, Facts, Term
 from empryo.genome.languages import family_of
 from empryo.genome.resolve.lookup import Classes, Lookup
 from empryo.genome.resolve.memo import Memo, missed
-from empryo.genome.resolve.modules.base import ancestors
+from empryo.genome.resolve.modules.base import ancestors, folder_of
 from empryo.genome.resolve.values import Value, Values
 
 FIXTURE_ROLES = ("fixture", "named fixture")
@@ -69,12 +69,10 @@ class Fixtures:
                 yield from self._defined(file, qualified, name) if file else ()
             owner = owner.rpartition(".")[0]
         shared = (f"{folder}{family_of(path).fixture_file}" for folder in ancestors(path))
-        files = list(dict.fromkeys((path, *shared)))
-        for file in files:
+        for file in dict.fromkeys((path, *shared, *self._plugins(path))):
             if facts := self._memo.facts(file):
                 yield from self._defined(file, "", name)
                 yield from self._imported(file, facts, name)
-                files += [plugin for plugin in self._plugins(file, facts) if plugin not in files]
 
     def _defined(self, path: str, owner: str, name: str) -> Iterator[Value]:
         facts = self._memo.facts(path)
@@ -99,11 +97,8 @@ class Fixtures:
                     is_renamed = is_given or form == "alias"
                     yield ("named fixture" if is_renamed else "fixture", file, qualified)
 
-    def _plugins(self, path: str, facts: Facts) -> Iterator[str]:
-        for role, *_, dotted in facts.marks.get("pytest_plugins", ()):
-            first, *rest = dotted.split(".")
-            term: Term = ("path", "python", first)
-            for name in rest:
-                term = ("member", term, name)
-            values = self._evaluate(path, term) if role == "plugin" else ()
-            yield from (value[1] for value in values if value[0] == "module")
+    def _plugins(self, path: str) -> Iterator[str]:
+        """Yield the project's plugins, beginning with those that are listed above `path`."""
+        listed = self._memo.declared(PYTEST_PLUGINS)
+        for file, term in sorted(listed, key=lambda pair: not path.startswith(folder_of(pair[0]))):
+            yield from (value[1] for value in self._evaluate(file, term) if value[0] == "module")

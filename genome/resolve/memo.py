@@ -52,7 +52,7 @@ def additions(old: Facts, new: Facts) -> set[str] | None:
 
 def _is_new_name(qualified: str, marks: tuple[Mark, ...], added: set[str]) -> bool:
     """Return whether new marks can be found only through one of the `added` names."""
-    is_found_otherwise = any(mark[0] in ("named fixture", "plugin") for mark in marks)
+    is_found_otherwise = any(mark[0] == "named fixture" for mark in marks)
     return qualified.partition(".")[0] in added and not is_found_otherwise
 
 

@@ -18,9 +18,12 @@ class Document(Declaring):
         super().__init__()
         self.source, self.extract = source, extract
         self.uses: dict[Term, list[Use]] = defaultdict(list)
+        self._seen: set[tuple[Term, int]] = set()
 
     def use(self, term: Term, start: int, end: int, kind: UseKind = "string") -> None:
-        self.uses[term].append((start, end, kind))
+        if (term, start) not in self._seen:
+            self._seen.add((term, start))
+            self.uses[term].append((start, end, kind))
 
 
 def document_facts(source: Source, extract: Extract) -> Facts:

@@ -2,8 +2,7 @@
 
 import pytest
 
-from empryo.genome.query.by_name import dotted_paths, names_taken_from, outside_uses, possible_uses
-from empryo.genome.query.targets import locate_entity
+from empryo.genome.query.by_name import dotted_paths, names_taken_from, outside_uses
 from tests.genome.cases import SAVED, genome_of
 
 OUTSIDE = {
@@ -19,8 +18,11 @@ OUTSIDE = {
         import pytest
         @pytest.fixture
         def heat(): ...
+        @pytest.fixture
+        def tray(): ...
         def test_bake(oven): ...
     """,
+    "tests/shared.py": "class Common:\n    def test_flat(self, tray): ...\n",
     "walk.py": """
         import unittest
         class Walker:
@@ -54,6 +56,8 @@ def test_what_is_used_from_outside_and_whether_a_rename_keeps_that(write):
         "pytest_configure": [("hook", False)],
         "quiet": [("autouse", True)],
         "heat": [("fixture", False)],
+        "tray": [("fixture", False)],
+        "test_flat": [("test", True)],
         "test_bake": [("test", True)],
         "Checks": [("test", True)],
         "visit_leaf": [("pattern", False)],
@@ -103,18 +107,3 @@ def test_a_file_that_only_refers_to_code_is_not_source(write):
     )
     assert genome.linked_to("mill/wheel.py") == ["guide.md", "pyproject.toml"]
     assert genome.users_of("mill/wheel.py") == []
-
-
-def test_a_name_on_an_unknown_value_or_a_base_class_is_a_possible_use(write):
-    files = {
-        "a.py": "class Tool: ...\nclass Saw(Tool):\n    teeth = 1\nclass Comb: ...\n",
-        "b.py": """from a import Comb, Tool
-def f(thing, tool: Tool, comb: Comb):
-    getattr(thing, "teeth")
-    getattr(tool, "teeth", 0)
-    getattr(comb, "teeth", 0)
-""",
-    }
-    genome = genome_of(write(files))
-    uses = possible_uses(genome, locate_entity(genome, "Saw.teeth"))
-    assert [genome.snapshot.source(path).line_of(use[0]) for path, use in uses] == [3, 4]

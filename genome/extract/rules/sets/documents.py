@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from empryo.genome.base.source import decode, encode
-from empryo.genome.extract.facts import UNKNOWN, Term, member_of
+from empryo.genome.extract.facts import PYTEST_PLUGINS, UNKNOWN, Term, member_of
 from empryo.genome.extract.rules.code import Code
 from empryo.genome.extract.rules.document import Document
 from empryo.genome.extract.rules.embedded import Piece, doctest_lines, embedded_uses, module_term
@@ -16,7 +16,7 @@ from empryo.genome.extract.rules.vocabulary import RuleSet, Scans
 _NAME = rb"[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)*+"
 _BARE_PATH = re.compile(
     rb"(?<![\w./:@$-])[A-Za-z_]\w*+(?:[.:][A-Za-z_]\w*+)++(?![/-])"
-    rb"|(?:(?<= -m )|(?<= -p ))[A-Za-z_]\w*+(?![/.-])"
+    rb"|(?<= -m )[A-Za-z_]\w*+(?![/.-])"
 )
 _LOADING_KEY = re.compile(
     rb"""(SETTINGS_MODULE|\s-[mp]\s|\(\)|_target_
@@ -25,6 +25,10 @@ _LOADING_KEY = re.compile(
 )
 _SECTION = re.compile(rb"^\[(.*)\]", re.MULTILINE)
 _ENTRY_POINTS = re.compile(rb"entry[-_]points|^project\.(gui-)?scripts|poetry\.plugins")
+
+_PLUGIN_GROUP = re.compile(rb"""pytest11("?\](?:\s*\n[^\[\n].*)*|.*(?:\r?\n[ \t]+\S.*)*)""")
+_ENTRY_POINT = re.compile(rb"""[\w"] ?= ?["']?(%b)["']?(?= *[\r\n,}]|\Z)""" % _NAME)
+_PLUGIN_OPTION = re.compile(rb"""-p(?: |", ")(%b)(?![:/-])""" % _NAME)
 
 _OBJECTS = rb"class|exception|function|decorator|method|attribute|property|data"
 _MARKUP = re.compile(
@@ -62,6 +66,16 @@ def read_settings(document: Document) -> None:
             or (b"=" in before and _ENTRY_POINTS.search(section))
         )
         add_path(document, start, text, "string" if is_loaded and not is_json else "label")
+
+
+def read_plugins(document: Document) -> None:
+    """Find the modules that pytest loads, by the entry point group `pytest11` or by `-p`."""
+    data = document.source.data
+    groups = (group.span(1) for group in _PLUGIN_GROUP.finditer(data))
+    listed = [match for span in groups for match in _ENTRY_POINT.finditer(data, *span)]
+    for match in (*listed, *_PLUGIN_OPTION.finditer(data)):
+        add_path(document, match.start(1), decode(match[1]), "string")
+        document.declare(PYTEST_PLUGINS, module_term(decode(match[1])))
 
 
 def read_doctests(document: Document) -> None:

@@ -1,13 +1,16 @@
 """What pytest and unittest collect, call and pass by name. `extract.fixtures` reads parameters."""
 
-from empryo.genome.extract.facts import Term
+from empryo.genome.extract.facts import PYTEST_PLUGINS, Term
 from empryo.genome.extract.rules.code import Found
+from empryo.genome.extract.rules.embedded import module_term
+from empryo.genome.extract.rules.sets.dotted_paths import add_path
 from empryo.genome.extract.rules.vocabulary import (
     DOTTED,
     Argument,
     Arguments,
     Call,
     Defined,
+    Keys,
     Modules,
     Outside,
     Part,
@@ -15,6 +18,7 @@ from empryo.genome.extract.rules.vocabulary import (
     Returns,
     RuleSet,
     Slot,
+    Visits,
 )
 
 _NEAR_TESTS = r"(.*/)?(conftest\.py|test_[^/]*|[^/]*_tests?\.py|tests\.py|(tests?|testing)/.*)"
@@ -47,6 +51,21 @@ class _Requested(Part):
         return name and _Fixtures().member(found, name.text)
 
 
+def _declare_plugins(found: Found) -> None:
+    for text in Slot("value").texts(found):
+        found.code.declare(PYTEST_PLUGINS, module_term(text.text))
+
+
+def _read_setup(found: Found) -> None:
+    """Read the entry points of the group `pytest11` in `setup.py`."""
+    for group in Keys(Argument(keyword="entry_points")).nodes(found):
+        if "pytest11" in found.code.syntax.text(group) and group.parent:
+            for start, text in found.code.strings(group.parent.named_children[-1]):
+                dotted = text.rpartition("=")[2].strip()
+                add_path(found.code, start + text.rindex(dotted), dotted, "string")
+                found.code.declare(PYTEST_PLUGINS, module_term(dotted))
+
+
 def _is_autouse(found: Found) -> bool:
     return "autouse" in found.keywords and found.keywords["autouse"][1].type != "false"
 
@@ -68,6 +87,8 @@ RULES = RuleSet(
     Refers(_GET_FIXTURE, Argument(0, "argname"), of=_Fixtures()),
     Refers(Call("*.lazy_fixture", "pytest_lazy_fixtures.lf"), Argument(0), of=_Fixtures()),
     Returns(_GET_FIXTURE, _Requested()),
+    Visits(_PLUGINS, _declare_plugins),
+    Visits(Call("setuptools.setup"), _read_setup),
     Refers(_PLUGINS, Slot("value"), of=Modules(), spelling=DOTTED),
     Refers(Call("pytest.importorskip"), Argument(0), Modules(), DOTTED, "label"),
     Outside(Call("*.fixture", when=_is_autouse), "autouse", "pytest runs it for every test"),
