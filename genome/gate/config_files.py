@@ -24,7 +24,7 @@ _PYTHON_VERSION = re.compile(
     rb"""(?:"[^"]*"|'[^']*'|[\d.]+)"""
 )
 _PYTHON_CHECKERS = ("mypy", "pyright", "basedpyright", "ty", "pyrefly", "ruff")
-_SCRIPT_FLAG = re.compile(rb"--(?:strict|no[IUFP]|exact|checkJs)\w*(?!\w|\s+false)")
+_COMPILER_CALL = re.compile(r"\b(?:tsc|tsgo|ngc|svelte-check)\b[^&|;]*")
 
 
 def governs(family: Family, path: str) -> bool:
@@ -52,6 +52,9 @@ def can_loosen(family: Family, path: str, change: Change) -> bool:
             for text in (old, new)
         )
         return old_parts != new_parts
+    if posixpath.basename(path) == "package.json":
+        # Its scripts decide which tsconfig files count, and with which flags.
+        return bool(old and new) and _compiler_calls(old) != _compiler_calls(new)
     return _is_named(family.checker_files, path) or family.is_checker_setting(path, old + new)
 
 
@@ -72,18 +75,24 @@ def unloosened(path: str, change: Change) -> bytes | None:
             lambda was: lines.get(was[1], was[0]), change.before
         )
     if name == "package.json":
-        old_flags, new_flags = (
-            set(_SCRIPT_FLAG.findall(text)) for text in (change.before or b"", change.after)
-        )
-        return change.after if old_flags <= new_flags else change.before
+        scripts = table_at(_json(change.before), "scripts")
+        return json.dumps({**_json(change.after), "scripts": scripts}).encode()
     if name.startswith(("tsconfig", "jsconfig")) or b'"compilerOptions"' in change.after:
-        with suppress(ValueError):
-            old, new = (
-                table_at(read_json(text)) for text in (change.before or b"{}", change.after)
-            )
-            strict = _strictest_tsconfig(old, new, is_created=change.before is None)
-            return change.after if strict == new else json.dumps(strict).encode()
+        new = _json(change.after)
+        strict = _strictest_tsconfig(_json(change.before), new, is_created=change.before is None)
+        return change.after if strict == new else json.dumps(strict).encode()
     return change.before
+
+
+def _json(data: bytes | None) -> dict[str, Any]:
+    with suppress(ValueError):
+        return table_at(read_json(data or b""))
+    return {}
+
+
+def _compiler_calls(manifest: bytes) -> set[str]:
+    scripts = ";".join(map(str, table_at(_json(manifest), "scripts").values()))
+    return {call.strip() for call in _COMPILER_CALL.findall(scripts)}
 
 
 def _checker_tables(pyproject: bytes | None) -> list[object]:
@@ -102,7 +111,7 @@ def _strictest_tsconfig(
             tight = bool(_STRICTER_IF_SET.match(key))
             if were.get(key) is tight:
                 options[key] = tight
-            elif key not in were and options[key] is not tight and not (is_created and tight):
+            elif key not in were and options[key] is not tight:
                 del options[key]
     if options or "compilerOptions" in new:
         strict["compilerOptions"] = options

@@ -75,8 +75,6 @@ def _repair(data: bytes) -> bytes:
 
 def _is_checker_setting(path: str, data: bytes) -> bool:
     name = path.rpartition("/")[2]
-    if name == "package.json" and re.search(rb"tsc\b.* --(strict|no[IUFP]|exact|checkJs)", data):
-        return True
     return name.startswith(("tsconfig", "jsconfig")) or b'"compilerOptions"' in data
 
 

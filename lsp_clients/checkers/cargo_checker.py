@@ -92,6 +92,7 @@ class CargoSession(CommandSession):
         names = (path for path in state.fingerprints if posixpath.basename(path) == "Cargo.toml")
         manifests = {path: tables for path in names if (tables := read_toml(state.read(path)))}
         declared = list(cargo_builds.downloaded_dependencies(manifests.values()))
+        needed = {key for key, _, is_needed in declared if is_needed}
         missing: set[str] = set()
         reduced = state
         while True:
@@ -103,8 +104,8 @@ class CargoSession(CommandSession):
             # A package that another one needs does not say which, so the least needed go first.
             guesses = (
                 {key for key, package, _ in declared if package in named},
-                {key for key, _, is_needed in declared if not is_needed},
-                {key for key, _, _ in declared},
+                {key for key, _, _ in declared} - needed,
+                needed,
             )
             if not (more := next((keys for keys in guesses if keys - missing), None)):
                 return output, missing
@@ -132,9 +133,14 @@ class CargoChecker(SingleRunChecker):
     session_type = CargoSession
 
     async def _diagnose(self, session: CheckerSession, edit: Edit) -> Findings:
-        found = await super()._diagnose(session, edit)
-        unverified, lacking = found.unverified, _lacking(found.new)
         reason = "no build that cargo can make here compiles them"
+        try:
+            found = await super()._diagnose(session, edit)
+        except CheckerError:
+            if not await self._never_built(session, edit):
+                raise
+            return Findings({}, {}, {}, edit.paths, left_out=dict.fromkeys(edit.paths, reason))
+        unverified, lacking = found.unverified, _lacking(found.new)
         if lacking:
             crates = next(iter(lacking.values()))
             reason = f"they need crates that are not downloaded ({crates}; run `cargo fetch`)"
@@ -154,6 +160,17 @@ class CargoChecker(SingleRunChecker):
         left_out = dict.fromkeys(unverified.keys() - edit.touched, reason)
         unverified = {path: why for path, why in unverified.items() if path not in left_out}
         return replace(found, unverified=unverified, left_out=left_out)
+
+    async def _never_built(self, session: CheckerSession, edit: Edit) -> bool:
+        """Return whether this is a nested crate that the change leaves alone, and that failed."""
+        folder = posixpath.join(self._selected.root, "")
+        if any(path.startswith(folder) for path in edit.touched):
+            return False
+        try:
+            await session.diagnostics(edit.before, ())
+        except CheckerError:
+            return True
+        return False
 
 
 def _lacking(diagnostics: Diagnostics) -> dict[str, str]:

@@ -191,7 +191,7 @@ class SessionChecker:
         skipped = {path for path in reported if is_incomplete(reported[path])}
         included = {path for path in reported.keys() - skipped if not self._family.is_source(path)}
         family, old = self._family, {**found.old, **old_settings}
-        needed = missing_packages.newly_needed(family, before, after, new, touched)
+        needed = missing_packages.newly_needed(family, after, old, new)
         for path in needed.keys() & set(request.must_see):
             unverified[path] = (
                 f"it needs {needed[path]}, which is not installed as declared. Install it."

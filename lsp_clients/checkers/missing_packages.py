@@ -6,12 +6,12 @@ The project's CI installs them, so such an import is no error, and nor is what f
 import os
 import posixpath
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from empryo.genome.base.data_files import read_json, table_at
-from empryo.genome.base.source import decode, encode
+from empryo.genome.base.source import decode
 from empryo.lsp_clients.discovery.file_state import ProjectState
 from empryo.lsp_clients.discovery.roots import upwards
 from empryo.lsp_clients.protocol.raw_diagnostic import ERROR, WARNING, Diagnostics, RawDiagnostic
@@ -21,6 +21,7 @@ _NODE_PACKAGE = re.compile(r"""[^']*'"?((?:@[\w.-]+/)?\w[\w.-]*)(?:/[^']*)?"?'""
 _RANGE = re.compile(r"([~^]?)(\d+)\.(\d+)\.(\d+)(\S*)")
 _NOT_EXPORTED = ("2305", "2614", "2724")
 _GO_PACKAGE = re.compile(r"could not import (\S+)")
+_GO_REQUIREMENT = re.compile(r"(?m)^(?:require)?[ \t]+(\S+)[ \t]+(v\d\S*)\s*(?://.*)?$")
 _DEPENDENCIES = ("peerDependencies", "optionalDependencies", "devDependencies", "dependencies")
 _UNTYPED = ("2347", "2571", "2578", "7006", "7019", "7031", "7053", "18046")
 """The codes of TypeScript's errors about a value that has lost its type."""
@@ -41,23 +42,16 @@ def excused(family: CheckerFamily, state: ProjectState, diagnostics: Diagnostics
 
 
 def newly_needed(
-    family: CheckerFamily,
-    before: ProjectState,
-    after: ProjectState,
-    diagnostics: Diagnostics,
-    touched: Collection[str],
+    family: CheckerFamily, state: ProjectState, old: Diagnostics, new: Diagnostics
 ) -> dict[str, str]:
-    """Return the changed files that begin to use a missing package, each with its name."""
-    old_texts: Sequence[bytes] = ()
-    needed = {}
-    for path in sorted(diagnostics.keys() & touched):
-        for item in diagnostics[path]:
-            if name := _missing_package(family, after, path, item):
-                old_texts = old_texts or [*map(before.read, filter(family.is_source, touched))]
-                imported = re.compile(rb"""["']%b["'/]""" % re.escape(encode(name)))
-                if not any(map(imported.search, old_texts)):
-                    needed[path] = name
-    return needed
+    """Return the files that begin to need something from a missing package, with its name."""
+    known = {item.message for items in old.values() for item in items}
+    return {
+        path: name
+        for path, items in new.items()
+        for item in items
+        if item.message not in known and (name := _missing_package(family, state, path, item))
+    }
 
 
 def _missing_package(
@@ -80,11 +74,18 @@ def _missing_package(
     if family.name == "go" and (quoted := _GO_PACKAGE.match(item.message)):
         manifests = (state.read(posixpath.join(folder, "go.mod")) for folder in folders)
         manifest = decode(next(filter(None, manifests), b""))
-        for module in re.findall(r"(?m)^(?:require)?\s+(\S+)\s+v\d\S*\s*(?://.*)?$", manifest):
+        for module, version in _GO_REQUIREMENT.findall(manifest):
             is_replaced = re.search(rf"{re.escape(module)}\s.*=>", manifest)
             if f"{quoted[1]}/".startswith(f"{module}/") and not is_replaced:
-                return module if "GOPROXY=off" in item.message else ""
+                return "" if _is_downloaded(module, version) else str(module)
     return ""
+
+
+def _is_downloaded(module: str, version: str) -> bool:
+    workspace = os.environ.get("GOPATH", "").split(os.pathsep)[0] or os.path.expanduser("~/go")
+    cache = os.environ.get("GOMODCACHE") or os.path.join(workspace, "pkg", "mod")
+    folder = re.sub(r"[A-Z]", lambda capital: f"!{capital[0].lower()}", f"{module}@{version}")
+    return os.path.isdir(os.path.join(cache, folder))
 
 
 def _installed_version(state: ProjectState, folders: Sequence[str], package: str) -> str | None:

@@ -72,7 +72,7 @@ def without_dependencies(manifest: Manifest, keys: Collection[str]) -> bytes:
     features = dict(table_at(reduced, "features"))
     for _, table in _dependency_tables(reduced):
         for key in table.keys() & set(keys):
-            if table_at(table.pop(key)).get("optional"):
+            if "path" not in table_at(table[key]) and table_at(table.pop(key)).get("optional"):
                 features.setdefault(key, [])
     for name, enabled in features.items():
         if isinstance(enabled, list):

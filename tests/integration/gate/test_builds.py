@@ -48,6 +48,16 @@ async def test_go_leaves_out_test_data_and_refuses_a_manifest_that_does_not_pars
     assert errors == [("go.mod", 3, "settings")], outcome.explain()
 
 
+async def test_a_go_module_that_is_required_and_not_downloaded_is_no_error(judge):
+    edit = judge("gopls", GO.files)
+    use = file("lib/use.go", 'package lib\n\nimport "example.test/dep"\n\nvar _ = dep.F()\n')
+    assert paths(await edit(use)) == ["lib/use.go"]
+    sums = (f"example.test/dep v1.0.0{part} h1:{'A' * 43}=\n" for part in ("", "/go.mod"))
+    required = text("go.mod", "go 1.22", "go 1.22\n\nrequire example.test/dep v1.0.0")
+    outcome = await edit(use, required, file("go.sum", "".join(sums)))
+    assert (outcome.verdict, outcome.unchecked) == ("unchecked", ("lib/use.go",)), outcome.explain()
+
+
 async def test_crates_that_are_not_downloaded_cost_only_their_users(judge):
     optional = '[dependencies]\nabsent-b = { version = "1", optional = true }\n'
     features = '[features]\nmore = ["dep:absent-b"]\n[dev-dependencies]\nabsent-a = "1"\n'
@@ -61,12 +71,17 @@ async def test_crates_that_are_not_downloaded_cost_only_their_users(judge):
         "fuzz/Cargo.toml": MANIFEST.replace("shop", "fuzz")
         + '[dependencies]\nabsent-a = "1"\nshop.path = ".."\n[workspace]\n',
         "fuzz/src/lib.rs": use,
+        "demo/Cargo.toml": MANIFEST.replace("shop", "demo")
+        + '[dependencies]\nshop.path = ".."\n[workspace]\n',
+        "demo/Cargo.lock": "version = 99\n",
+        "demo/src/lib.rs": "pub use shop::base::f;\n",
     }
     edit = judge("cargo", files)
     assert paths(await edit(WIDEN)) == ["src/far.rs", "src/near.rs"]
     outcome = await edit(HARMLESS)
     assert outcome.verdict == "passed", outcome.explain()
-    assert all(path in outcome.explain() for path in ("tests/t.rs", "fuzz/src/lib.rs"))
+    for path in ("tests/t.rs", "fuzz/src", "demo/src"):
+        assert path in outcome.explain(), outcome.explain()
     assert (await edit(text("tests/t.rs", "(1)", "(2)"))).unchecked == ("tests/t.rs",)
     needed = text("Cargo.toml", "[dependencies]\n", '[dependencies]\nabsent-c = "1"\n')
     outcome = await edit(needed, text("src/api.rs", "pub use", "pub use absent_c::g;\npub use"))

@@ -282,6 +282,9 @@ async def test_a_tsconfig_that_no_script_runs_is_outside_the_projects_own_check(
     wrong = text("test.ts", "f(1)", 'f("")')
     assert [warning.code for warning in (await ts.passes(wrong)).new_warnings] == ["2345"]
     assert await ts.breaks(text("src/lib.ts", *WIDEN)) == ["test.ts"]
+    ts.write({"package.json": '{"scripts": {"build": "tsc"}}'})
+    assert await ts.breaks(wrong, file("package.json", json.dumps(scripts))) == ["test.ts"]
+    ts.write({"package.json": json.dumps(scripts)})
     ts.write({".github/workflows/ci.yml": "jobs: {a: {steps: [{run: npx tsc --noEmit}]}}\n"})
     ts.write({"test.ts": calling("./src/lib") + "\n"})
     assert await ts.breaks(wrong) == ["test.ts"]
