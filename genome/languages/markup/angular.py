@@ -15,6 +15,8 @@ _CLAUSE = re.compile(
     | (?:(?:track|else|then|when)\s|[\w$]+\s*:)?(?P<code>.*) )""",
     re.VERBOSE | re.DOTALL,
 )
+_RESERVED = re.compile(rb"(?<![\w$.])(?:delete|new|class|default|export|import|continue|switch)\b")
+"""A component's members can have these names. The grammar is shown others of the same length."""
 _BLOCK = b"{"
 
 
@@ -59,7 +61,8 @@ class _Angular(Scanner):
             pending[-1] += (token == b"?") - (token == b":")
             return token
 
-        return b"" if b"${" in self.text(span) else _PIPE.sub(replaced, self.text(span))
+        text = _RESERVED.sub(lambda word: word[0].upper(), self.text(span))
+        return b"" if b"${" in text else _PIPE.sub(replaced, text)
 
     def interpolation(self, opening: re.Match[bytes]) -> int:
         at = opening.end()
