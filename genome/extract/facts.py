@@ -31,6 +31,7 @@ Term = tuple[Any, ...]
 | `("without", term, keys)`  | `term`, but for these members                         |
 | `("keys", term)`, `("keyed", term)` | `keyof term`, and the type that such keys are of |
 | `("record", term)`, `("boxed", term)` | its members, or its `value`, hold `term` |
+| `("object", ("entry", term, n), ...)` | an object literal whose `n` is `term`      |
 | `("giving", term)`         | a function that returns `term`                        |
 | `("exports",)`             | this file as a module                                 |
 | `("templated", term, sure)` | the component of the module `term` that has a template |

@@ -5,14 +5,15 @@ In `type Props = Base & { label: string }`, the member is `Props.label`. In
 """
 
 from collections import Counter
+from itertools import pairwise
 
 from tree_sitter import Node
 
 from empryo.genome.extract.terms import Scope
 from empryo.genome.syntax.nodes import ancestors
 
-_JOINED = frozenset({"intersection_type", "union_type", "parenthesized_type"})
-_UNNAMED_IN = frozenset({"statement_block", "as_expression", "conditional_type"})
+_JOINED = frozenset({"intersection_type", "union_type", "parenthesized_type", "conditional_type"})
+_UNNAMED_IN = frozenset({"statement_block", "as_expression"})
 """The types in these are local, or only describe a value that is declared elsewhere."""
 
 
@@ -29,11 +30,11 @@ class InlineTypes:
     def name(self, scope: Scope) -> None:
         """Give an owner to the scope of an object type, unless the type is local."""
         is_whole, holder = True, ""
-        for node in ancestors(scope.node):
+        for below, node in pairwise((scope.node, *ancestors(scope.node))):
             if holder := self.named.get(node, ""):
                 is_whole &= node.type == "type_alias_declaration"
                 break
-            if node.type in _UNNAMED_IN:
+            if node.type in _UNNAMED_IN or below == node.child_by_field_name("right"):
                 return
             is_whole &= node.type in _JOINED
         if not (is_whole and holder):

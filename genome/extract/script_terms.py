@@ -1,12 +1,14 @@
 """Extend terms by what is particular to TypeScript: structural types, context and components."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property, partial
 
 from tree_sitter import Node
 
 from empryo.genome.extract.components import Component, content_of, first_in, key_of
-from empryo.genome.extract.facts import UNKNOWN, Term
+from empryo.genome.extract.facts import LITERAL, UNKNOWN, Term
+from empryo.genome.extract.script_flow import instance_tests
 from empryo.genome.extract.terms import Binding, Scope, Scopes, Terms, bounded
 from empryo.genome.languages.markup.model import Word, camel_case
 from empryo.genome.languages.profile import words
@@ -15,6 +17,8 @@ from empryo.genome.syntax.tree import Match, ParsedFile
 
 _MAX_PARAMETERS = 8
 _MAX_NESTING = 12
+_MAX_ENTRIES = 24
+_MAX_ITEMS = 4
 _FUNCTION_VALUES = ("arrow_function", "function_expression")
 _PARAMETERS = ("required_parameter", "optional_parameter")
 _TRANSPARENT = words(
@@ -29,6 +33,11 @@ _BOXING = words("ref shallowRef computed defineModel writable readable")
 _UNCHANGED = words("reactive shallowReactive readonly withDefaults inject $state $derived")
 """The functions whose result has the type of their argument."""
 _MAPS = words("Map ReadonlyMap WeakMap")
+_ALIKE = re.compile(
+    r"Deep[A-Z]\w+|(Set|With)(Required|Optional)|(Maybe)?Promise(Like)?|Awaitable|Nullable|NoInfer"
+    r"|Prettify|Simplify|Expand|Mutable|Mocked|(React\.)?PropsWithChildren"
+)
+"""The usual names of generic types that have the members of their first argument."""
 _LOADERS = words("vi.importActual vi.importMock jest.requireActual jest.requireMock")
 _MOCKS = words("vi.mock vi.doMock jest.mock jest.doMock jest.unstable_mockModule")
 
@@ -55,6 +64,7 @@ class ScriptTerms(Terms):
         self.template_of = UNKNOWN
         """The component, where the whole file is its template."""
         self._markup = syntax.markup
+        self._narrowings = instance_tests(syntax)
         self._expected: dict[Span, Term] = {}
         self._forms.update(
             (m["keyof"][0].byte_range, ("keyof", m)) for m in syntax.matches("keyof")
@@ -93,13 +103,52 @@ class ScriptTerms(Terms):
     def enclosing_class(self, word: str, offset: int) -> Term | None:
         if word == "this" and self.component.holds_this(offset):
             return self.component.props
-        return super().enclosing_class(word, offset)
+        declared = self._own_this(offset) if word == "this" else UNKNOWN
+        return super().enclosing_class(word, offset) if declared is UNKNOWN else declared
+
+    def _own_this(self, offset: int) -> Term:
+        """Return `this` in a function that declares it, or that is put on a prototype."""
+        scope = self._scopes.at(offset).nearest("function", "class")
+        while scope.node.type == "arrow_function" and scope.parent:
+            scope = scope.parent.nearest("function", "class")
+        if scope.node.type not in ("function_expression", "function_declaration"):
+            return UNKNOWN
+        first = first_in(scope.node, "parameters")
+        if first and has_token(first, "this") and offset >= first.end_byte:
+            return self._declared(first)
+        member = self.expected(scope.node)
+        is_method = member[0] == "member" and member[1][::2] == ("member", "prototype")
+        return member[1] if is_method else UNKNOWN
 
     # Values
 
     def value(self, node: Node) -> Term:
+        if (kind := node.type) in ("object", "array") and self._depth < _MAX_NESTING:
+            self._depth += 1
+            term = self._object(node) if kind == "object" else self._array(node)
+            self._depth -= 1
+            return term
         term = super().value(node)
         return self.component.props if term == ("member", ("name", "Astro"), "props") else term
+
+    def _object(self, literal: Node) -> Term:
+        """Return the term for an object, with the values in it that may have members."""
+        entries: list[Term] = []
+        for entry in parts(literal) if literal.named_child_count <= _MAX_ENTRIES else ():
+            value, key = entry.child_by_field_name("value") or entry, key_of(entry)
+            term = self.value(value) if key and entry.type != "method_definition" else UNKNOWN
+            entries += [("entry", term, self._syntax.text(key))] if key and len(term) > 1 else []
+        return bounded(("object", *entries)) if entries else UNKNOWN
+
+    def _array(self, literal: Node) -> Term:
+        items = [
+            self.wrap("element", self.value(parts(item)[0]))
+            if item.type == "spread_element" and parts(item)
+            else self.value(item)
+            for item in literal.named_children[:_MAX_ITEMS]
+        ]
+        held = self.either(item for item in items if item is not LITERAL)
+        return LITERAL if held is UNKNOWN else ("many", held)
 
     def call_result(self, match: Match) -> Term | None:
         """Return the value of a call that a library or a framework defines."""
@@ -111,6 +160,15 @@ class ScriptTerms(Terms):
             return self.component.props
         if name == "defineEmits":
             return ("callable", ("keys", self.component.events))
+        if self._syntax.source.data.endswith(b".map", 0, callee.end_byte):
+            mapper = first_in(call, "arguments")
+            body = mapper and mapper.child_by_field_name("body")
+            held = self.value(body) if body else UNKNOWN
+            return (
+                None
+                if held is UNKNOWN
+                else self.either([("call", self.value(callee)), ("many", held)])
+            )
         if name in ("Object.values", "Array.from"):
             return self.wrap("many", self.wrap("element", self._given(call)))
         if name in _MAPS or name in ("Set", "Array"):
@@ -155,6 +213,8 @@ class ScriptTerms(Terms):
         if kind in ("function_type", "call_signature"):
             returns = self.wrap("giving", self._declared(node, "return_type"))
             return self.either([self._signature(node), returns])
+        if kind == "conditional_type":
+            return self.either(self._declared(node, end) for end in ("consequence", "alternative"))
         if kind == "lookup_type":
             holder, index = self.typed(parts(node)[0]), parts(node)[-1]
             members = [("member", holder, self._syntax.text(key)) for key in literal_keys(index)]
@@ -172,7 +232,7 @@ class ScriptTerms(Terms):
     def _generic(self, name: str, arguments: Sequence[Node]) -> Term | None:
         if not arguments:
             return None
-        if name == "Omit" and (whole := self.typed(arguments[0])) is not UNKNOWN:
+        if "Omit" in name and (whole := self.typed(arguments[0])) is not UNKNOWN:
             return ("without", whole, " ".join(map(self._syntax.text, literal_keys(arguments[-1]))))
         if name in _MAPS or name == "Record":
             return ("many" if name in _MAPS else "record", self.typed(arguments[-1]))
@@ -184,7 +244,7 @@ class ScriptTerms(Terms):
             return self.wrap("instance", self.typed(arguments[0]))
         if name in ("FC", "React.FC", "FunctionComponent", "React.FunctionComponent"):
             return ("callable", self.typed(arguments[0]))
-        return self.typed(arguments[0]) if name.endswith("PropsWithChildren") else None
+        return self.typed(arguments[0]) if _ALIKE.fullmatch(name) else None
 
     def _declared(self, node: Node, field: str = "type") -> Term:
         declared = node.child_by_field_name(field)
@@ -311,7 +371,7 @@ class ScriptTerms(Terms):
     # Destructuring
 
     def bind_patterns(self) -> None:
-        """Give values to the names that patterns and the markup's blocks bind."""
+        """Give values to the names in patterns and blocks, and to those that are assigned later."""
         for match in self._syntax.matches("pattern"):
             pattern = match["pattern"][0]
             for entry in parts(pattern):
@@ -325,6 +385,10 @@ class ScriptTerms(Terms):
                         else partial(self._part, entry)
                     )
                     binding.origins.append(("later", origin))
+        for match in self._syntax.matches("assigned"):
+            binding = self._binding_of(match["assigned"][0])
+            if binding and not binding.origins:
+                binding.origins.append(("value", match["value"][0]))
         for span in self._markup.blocks:
             scope = self._scopes.at(span[0] + 1)
             listed = scope.node.child_by_field_name("parameters")

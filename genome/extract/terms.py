@@ -32,13 +32,13 @@ _LONGEST_NAME = 256
 _ON_ONE_TERM = frozenset(
     {"member", "keyword", "alias", "call", "instance", "many", "element", "passed", "parameter"}
     | {"maybe", "deriving", "own", "item", "nth", "entered", "class", "ancestor"}
-    | {"key", "keys", "keyed", "giving", "boxed", "record", "without"}
+    | {"key", "keys", "keyed", "giving", "boxed", "record", "without", "entry"}
 )
 _DISPLAYS = words(
     """list set tuple expression_list dictionary list_comprehension set_comprehension
     dictionary_comprehension generator_expression"""
 )
-_ON_SEVERAL = frozenset({"either", "callable", "within", "rule", "mapping", "tuple"})
+_ON_SEVERAL = frozenset({"either", "callable", "within", "rule", "mapping", "tuple", "object"})
 
 
 @dataclass(eq=False, slots=True)
@@ -334,7 +334,7 @@ class Terms:
         return term
 
     def _narrowed(self, name: str, offset: int, term: Term) -> Term:
-        """Add the types that `isinstance` has shown a local to have at `offset`."""
+        """Add the types that `isinstance` or `instanceof` has shown a local to have at `offset`."""
         tested = [node for start, end, node in self._narrowings[name] if start <= offset < end]
         types = (each for n in tested for each in (n.named_children if n.type == "tuple" else [n]))
         # A class from outside the project may be a mere base of one inside it.

@@ -148,6 +148,8 @@ class Evaluator:
             yield (form, self.evaluate(path, term[1]), term[2] if form == "without" else "")
         elif form == "giving":
             yield ("giving", (path, term[1]), "")
+        elif form == "object":
+            yield ("object", (path, term[1:]), "")
         elif form == "shape":
             yield ("instance", path, term[1])
         elif form == "exports":
@@ -320,6 +322,19 @@ class Evaluator:
                 members += (FOREIGN,)
             elif form == "record" or (form == "boxed" and name == "value"):
                 members += tuple(item for item in self.contents(value[1]) if item[0] not in NAMED)
+            elif form == "object":
+                held_in = (
+                    self.evaluate(value[1][0], entry[1])
+                    for entry in value[1][1]
+                    if entry[2] == name
+                )
+                members += tuple(
+                    item
+                    for item in self.contents(next(held_in, ()))
+                    if item[0] not in NAMED and item[0] not in ("foreign", "missing")
+                )
+            elif name == "prototype" and "class" in self.memo.kinds(value):
+                members += (("instance", *value[1:]),)
             elif form in ("boxed", "without"):
                 members += () if name in value[2].split() else self._inner_member(value[1], name)
             elif form not in NAMED or self.memo.kinds(value).isdisjoint(CALLABLE_KINDS):

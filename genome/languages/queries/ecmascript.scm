@@ -114,6 +114,8 @@
 (binary_expression left: (_) @inner operator: ["||" "??"]) @same
 (binary_expression operator: ["||" "??"] right: (_) @inner) @same
 (return_statement (_) @return)
+(binary_expression left: (identifier) @tested operator: "instanceof" right: (_) @type)
+(assignment_expression left: (identifier) @assigned right: (_) @value)
 
 ; Strings that may be keys
 

@@ -142,6 +142,7 @@
 (arrow_function body: [(arrow_function) (function_expression)] @callback)
 (pair value: [(arrow_function) (function_expression)] @callback)
 (object (method_definition) @callback)
+(array [(arrow_function) (function_expression)] @callback)
 (new_expression arguments: (arguments [(arrow_function) (function_expression)] @callback))
 (assignment_expression right: [(arrow_function) (function_expression)] @callback)
 (public_field_definition type: (type_annotation (_) @type) value: (arrow_function) @callback)
