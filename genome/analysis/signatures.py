@@ -17,7 +17,7 @@ from empryo.genome.analysis.variables import variables_of
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.source import Source, decode
 from empryo.genome.languages.syntax_table import BEFORE, SyntaxTable
-from empryo.genome.syntax.cache import parse
+from empryo.genome.syntax.cache import parse, without_markup
 from empryo.genome.syntax.nodes import (
     ListItem,
     Span,
@@ -278,7 +278,8 @@ def signature_at(file: ParsedFile, name_start: int) -> Signature | None:
 
 
 def parse_parameter(like: ParsedFile, text: bytes) -> tuple[ParsedFile, Parameter]:
-    file = parse(Source(like.source.path, like.table.parameter_frame.encode() % text))
+    source = Source(like.source.path, like.table.parameter_frame.encode() % text)
+    file = parse(source, without_markup(like.language))
     brackets = next(filter(None, map(_brackets, walk(file.root))), None)
     if brackets and not file.root.has_error:
         params = read_parameters(file, brackets)

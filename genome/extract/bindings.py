@@ -55,7 +55,7 @@ class Names:
         self._bind_locals()
         self._bind_parts()
         if isinstance(self.terms, ScriptTerms):
-            self.terms.bind_patterns()
+            self.terms.bind_patterns(self.definitions)
         self.rules.bind()
         for match in self.syntax.matches("star"):
             source = slot(match, "value")

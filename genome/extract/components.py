@@ -1,10 +1,12 @@
 """Read what a component's script declares for its markup and for its parents: props and members."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
 from tree_sitter import Node
 
+from empryo.genome.base.source import decode
 from empryo.genome.extract.definitions import Definition
 from empryo.genome.extract.facts import UNKNOWN, Term
 from empryo.genome.extract.terms import Scopes, Terms
@@ -13,6 +15,7 @@ from empryo.genome.syntax.tree import ParsedFile
 
 _OPTIONS = "default"
 """The owner of all that a Vue component's options put on `this`."""
+_SELECTOR = re.compile(rb"""\bselector\s*:\s*["'`]([^"'`]+)""")
 _KEY_TYPES = ("property_identifier", "shorthand_property_identifier")
 
 
@@ -113,6 +116,17 @@ class Component:
         """Return the term whose members the markup at `offset` names without a receiver."""
         if self.framework != "angular":
             return self.props
+        return self._terms.wrap("instance", self._decorated_class(offset))
+
+    def selectors(self) -> Iterator[tuple[str, Term]]:
+        """Yield each tag or `[attribute]` that selects an Angular class, with that class."""
+        data = self._syntax.source.data
+        for match in _SELECTOR.finditer(data) if b"@angular/core" in data else ():
+            for choice in decode(match[1]).split(","):
+                if names := re.findall(r"\[\w+\]", choice) or re.findall(r"[\w-]+", choice):
+                    yield names[0], self._decorated_class(match.start())
+
+    def _decorated_class(self, offset: int) -> Term:
         classes = (
             scope
             for match in self._syntax.matches("scope.class")
@@ -121,9 +135,7 @@ class Component:
             and scope.body_start > offset
         )
         decorated = min(classes, key=lambda scope: scope.body_start, default=None)
-        return (
-            ("instance", ("symbol", decorated.owner)) if decorated and decorated.owner else UNKNOWN
-        )
+        return ("symbol", decorated.owner) if decorated and decorated.owner else UNKNOWN
 
     @cached_property
     def props(self) -> Term:

@@ -192,6 +192,10 @@ class Extractor:
 
     def _extensions(self) -> dict[str, Extension]:
         extensions: dict[str, Extension] = {}
+        if isinstance(self._terms, ScriptTerms):
+            extensions |= {
+                selector: (term, ()) for selector, term in self._terms.component.selectors()
+            }
         for defn in self._names.definitions:
             if defn.qualified and (
                 defn.kind == "extension" or "container" in defn.match or "open" in defn.match

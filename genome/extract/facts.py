@@ -32,6 +32,8 @@ Term = tuple[Any, ...]
 | `("keys", term)`, `("keyed", term)` | `keyof term`, and the type that such keys are of |
 | `("record", term)`, `("boxed", term)` | its members, or its `value`, hold `term` |
 | `("object", ("entry", term, n), ...)` | an object literal whose `n` is `term`      |
+| `("unboxed", term)`        | what the `boxed` value `term` holds                   |
+| `("selected", selectors)`  | the Angular components and directives that have one   |
 | `("giving", term)`         | a function that returns `term`                        |
 | `("exports",)`             | this file as a module                                 |
 | `("templated", term, sure)` | the component of the module `term` that has a template |

@@ -6,7 +6,9 @@ from functools import cached_property, partial
 
 from tree_sitter import Node
 
+from empryo.genome.base.source import encode
 from empryo.genome.extract.components import Component, content_of, first_in, key_of
+from empryo.genome.extract.definitions import Definition
 from empryo.genome.extract.facts import LITERAL, UNKNOWN, Term
 from empryo.genome.extract.script_flow import instance_tests
 from empryo.genome.extract.terms import Binding, Scope, Scopes, Terms, bounded
@@ -27,11 +29,32 @@ _TRANSPARENT = words(
 )
 _BEGIN_WITH_OTHERS = ("ternary_expression", "binary_expression", "arrow_function")
 """These may begin with a condition or a parameter, which is not their value."""
-_BOXES = words("Ref ShallowRef ComputedRef WritableComputedRef MaybeRef ModelRef Writable Readable")
-"""The types that hold one value, which Vue's markup and Svelte's `$` take out."""
-_BOXING = words("ref shallowRef computed defineModel writable readable")
-_UNCHANGED = words("reactive shallowReactive readonly withDefaults inject $state $derived")
-"""The functions whose result has the type of their argument."""
+_VUE = {
+    **dict.fromkeys(words("ref shallowRef computed defineModel Ref ShallowRef"), "boxed"),
+    **dict.fromkeys(words("ComputedRef WritableComputedRef MaybeRef ModelRef"), "boxed"),
+    **dict.fromkeys(words("reactive shallowReactive readonly withDefaults inject unref"), "same"),
+    **dict.fromkeys(words("toRefs toRaw markRaw InjectionKey Reactive ToRefs UnwrapRef"), "same"),
+}
+_WRAPPERS: dict[str, dict[str, str]] = {
+    "vue": _VUE,
+    "pinia": {"storeToRefs": "same", "defineStore": "giving"},
+    "svelte": {"$state": "same", "$derived": "same", "$bindable": "same"},
+    "svelte/store": {
+        **dict.fromkeys(words("writable readable Writable Readable"), "boxed"),
+        "get": "unboxed",
+    },
+    "rxjs": dict.fromkeys(words("Observable Subject BehaviorSubject ReplaySubject"), "boxed"),
+    "@angular/core": {
+        **dict.fromkeys(words("signal computed input model Signal WritableSignal"), "giving"),
+        "inject": "instance",
+    },
+}
+"""By module, the functions and types that wrap their argument, each with the form of the result.
+
+A `boxed` value is in `.value`, and markup or a subscription takes it out.
+"""
+_WRAPPER_NAMES = frozenset(name for names in _WRAPPERS.values() for name in names)
+_IMPLIED_PROPS = {"model": "modelValue", "content": "children"}
 _MAPS = words("Map ReadonlyMap WeakMap")
 _ALIKE = re.compile(
     r"Deep[A-Z]\w+|(Set|With)(Required|Optional)|(Maybe)?Promise(Like)?|Awaitable|Nullable|NoInfer"
@@ -79,7 +102,7 @@ class ScriptTerms(Terms):
     def name(self, name: str, offset: int) -> tuple[Term, bool]:
         if self._markup.framework:
             if self.is_store(name):
-                return ("member", self.name(name[1:], offset)[0], "value"), False
+                return ("unboxed", self.name(name[1:], offset)[0]), False
             if self._markup.holding(offset, offset) and self.is_from_component(name, offset):
                 return self.from_component(name, offset)
         return super().name(name, offset)
@@ -162,8 +185,7 @@ class ScriptTerms(Terms):
             return ("callable", ("keys", self.component.events))
         if self._syntax.source.data.endswith(b".map", 0, callee.end_byte):
             mapper = first_in(call, "arguments")
-            body = mapper and mapper.child_by_field_name("body")
-            held = self.value(body) if body else UNKNOWN
+            held = self._returned(mapper) if mapper else UNKNOWN
             return (
                 None
                 if held is UNKNOWN
@@ -174,25 +196,46 @@ class ScriptTerms(Terms):
         if name in _MAPS or name in ("Set", "Array"):
             arguments = call.child_by_field_name("type_arguments")
             return ("many", self.typed(parts(arguments)[-1])) if arguments else None
-        if (name in _BOXING or name in _UNCHANGED) and self._is_from_framework(name):
-            return self.wrap("boxed", self._given(call)) if name in _BOXING else self._given(call)
-        return None
+        form = self._wrapper(name)
+        return self._wrapped(form, self._given(call)) if form else None
 
-    def _is_from_framework(self, name: str) -> bool:
+    def _wrapper(self, name: str) -> str:
+        """Return the form that `_WRAPPERS` has for a name, by the module that it comes from."""
+        if name not in _WRAPPER_NAMES:
+            return ""
         binding = self._scopes.top.bindings.get(name)
         if binding is None:
-            return bool(self._markup.framework)
-        sources = (("member", ("module", module), name) for module in ("vue", "svelte/store"))
-        return any(("term", source) in binding.origins for source in sources)
+            return _WRAPPERS.get(self._markup.framework, {}).get(name, "")
+        for module, forms in _WRAPPERS.items():
+            if ("term", ("member", ("module", module), name)) in binding.origins:
+                return forms.get(name, "")
+        return ""
+
+    def _wrapped(self, form: str, inner: Term) -> Term:
+        return inner if form == "same" else self.wrap(form, inner)
 
     def _given(self, call: Node) -> Term:
         """Return the term for a call's type argument, or else for its argument or its getter."""
         if declared := first_in(call, "type_arguments"):
             return self.typed(declared)
         argument = first_in(call, "arguments")
-        if argument and argument.type == "arrow_function":
-            argument = argument.child_by_field_name("body")
-        return self.value(argument) if argument else UNKNOWN
+        if argument and argument.type == "string":
+            argument = argument.next_named_sibling  # A name, as that of a store, comes first.
+        if argument is None:
+            return UNKNOWN
+        return (
+            self._returned(argument) if argument.type == "arrow_function" else self.value(argument)
+        )
+
+    def _returned(self, function: Node) -> Term:
+        """Return the term for the result of a function that is written in place."""
+        body = function.child_by_field_name("body")
+        if body is None or function.child_by_field_name("return_type"):
+            return self._declared(function, "return_type")
+        if body.type != "statement_block":
+            return self.value(body)
+        results = (node for node in parts(body) if node.type == "return_statement")
+        return self.either(self.value(value) for node in results for value in parts(node))
 
     def _rare(self, span: Span, form: str, match: Match) -> Term:
         if form == "keyof":
@@ -236,8 +279,8 @@ class ScriptTerms(Terms):
             return ("without", whole, " ".join(map(self._syntax.text, literal_keys(arguments[-1]))))
         if name in _MAPS or name == "Record":
             return ("many" if name in _MAPS else "record", self.typed(arguments[-1]))
-        if name in _BOXES and self._is_from_framework(name):
-            return self.wrap("boxed", self.typed(arguments[0]))
+        if form := self._wrapper(name):
+            return self._wrapped(form, self.typed(arguments[0]))
         if name == "ReturnType":
             return self.wrap("call", self.typed(arguments[0]))
         if name == "InstanceType":
@@ -266,6 +309,8 @@ class ScriptTerms(Terms):
         callee = self.value(callback["callee"][0]) if "callee" in callback else UNKNOWN
         if callee[0] == "member" and callee[2] == "then" and position == 0:
             return self.either([callee[1]])  # A promise's term is that of its result.
+        if callee[0] == "member" and callee[2] in ("subscribe", "update") and position == 0:
+            return self.either([super().from_context(callback, 0), self.wrap("unboxed", callee[1])])
         if len(callback) > 1:
             return super().from_context(callback, position)
         expected = self.expected(callback["callback"][0])
@@ -333,7 +378,7 @@ class ScriptTerms(Terms):
             return ("giving", self.module(self._syntax.text(specifier))) if specifier else UNKNOWN
         if first and position == 1 and name in ("withDefaults", "Object.assign"):
             return self.value(first)
-        if (name in _BOXING or name in _UNCHANGED) and self._is_from_framework(name):
+        if self._wrapper(name):
             declared = first_in(call, "type_arguments")
             held = self.typed(declared) if declared else UNKNOWN
             return self.wrap("giving", held) if name == "computed" else held
@@ -363,22 +408,46 @@ class ScriptTerms(Terms):
         """Return the term for the prop or the event that an attribute names."""
         name = camel_case(self._syntax.chars[word.span[0] : word.span[1]])
         if self._markup.framework == "angular":
-            return ("member", UNKNOWN, name)
-        if component := self.component_named(word.tag):
-            return ("key", ("parameter", ("name", component), int(word.role == "event")), name)
-        return ("member", UNKNOWN, name)
+            return ("key", ("selected", self._selectors[word.tag]), name)
+        name = _IMPLIED_PROPS.get(word.role, name)
+        taken = self.taken_by(word)
+        return taken if word.role == "all" else ("key", taken, name)
+
+    def taken_by(self, word: Word) -> Term:
+        """Return the term for the props, or the events, of the element that has an attribute."""
+        head, *rest = self._syntax.chars[word.tag[0] : word.tag[1]].split(".")
+        if not (name := self.component_named((word.tag[0], word.tag[0] + len(encode(head))))):
+            return UNKNOWN
+        component: Term = ("name", name)
+        for member in rest:
+            component = ("member", component, member)
+        return ("parameter", component, int(word.role == "event"))
+
+    @cached_property
+    def _selectors(self) -> dict[Span, str]:
+        """For each Angular element, the selectors that it matches: its name and its attributes."""
+        chars = self._syntax.chars
+        selectors: dict[Span, str] = {}
+        for _, (start, end), tag in self._markup.words:
+            selectors[tag] = f"{selectors.get(tag) or chars[tag[0] : tag[1]]} [{chars[start:end]}]"
+        return selectors
 
     # Destructuring
 
-    def bind_patterns(self) -> None:
+    def bind_patterns(self, definitions: Sequence[Definition]) -> None:
         """Give values to the names in patterns and blocks, and to those that are assigned later."""
+        symbols = {
+            each.name: each for each in definitions if each.qualified and "shared" in each.match
+        }
         for match in self._syntax.matches("pattern"):
             pattern = match["pattern"][0]
             for entry in parts(pattern):
                 target = entry.child_by_field_name("value") or entry
                 target = target.child_by_field_name("left") or target
                 is_rest = entry.type == "rest_pattern"
-                if binding := self._binding_of(parts(entry)[0] if is_rest else target):
+                if binding := symbols.get(target) or self._binding_of(
+                    parts(entry)[0] if is_rest else target
+                ):
                     origin = (
                         partial(self.taken_apart, pattern)
                         if is_rest

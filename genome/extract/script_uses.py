@@ -4,6 +4,7 @@ import re
 
 from tree_sitter import Node
 
+from empryo.genome.base.source import decode, encode
 from empryo.genome.extract.bindings import Names
 from empryo.genome.extract.components import content_of, key_of
 from empryo.genome.extract.facts import TEMPLATE, UNKNOWN, Term, UseKind
@@ -14,6 +15,8 @@ from empryo.genome.syntax.nodes import parts
 
 _TAKES_KEYS = re.compile(r"Omit|Pick|Except|Optional|Required|Partial|Nullable|Without|Keys?$")
 """The generic types whose later arguments are keys of the first."""
+_UPDATE = re.compile(rb"""["']update:(\w+)["']""")
+"""The event by which a Vue component changes a prop."""
 _BY_NAME = re.compile(rb"(?P<spy>spyOn|replaceProperty)|lazy|defineAsyncComponent|dynamic")
 
 
@@ -73,6 +76,11 @@ class _Reader:
                     self._use("key", expected, key, "override" if key in symbols else "value")
         for match in self._syntax.matches("attribute"):
             self._use("key", self._terms.props_of(match["element"][0]), match["attribute"][0])
+        for match in self._syntax.matches("filled"):
+            opening, props = match["filled"][0], self._terms.props_of(match["filled"][0])
+            if props is not UNKNOWN and opening.parent and opening.parent.named_child_count > 2:
+                end = opening.end_byte
+                self._names.uses["key", props, "children"].append((end - 1, end, "value"))
         component = self._terms.component
         for entry in parts(watched) if (watched := component.option("watch")) else ():
             self._use("key", component.props, key_of(entry))
@@ -122,7 +130,12 @@ class _Reader:
         for word in markup.words:
             start, end = word.span
             text = self._syntax.chars[start:end]
-            if word.role in ("prop", "event"):
+            if word.role == "ref":
+                by_string = rb"""useTemplateRef[^(]*\(\s*["']%b["']""" % re.escape(encode(text))
+                is_variable = markup.sees_script and text in self._names.scopes.top.bindings
+                if is_variable and not re.search(by_string, self._syntax.masked):
+                    uses["name", text].append((start, end, "value"))
+            elif word.role in ("prop", "event", "model", "content"):
                 uses[terms.named_by(word)].append((start, end, "value"))
             elif word.role == "variable":
                 name = camel_case(text)
@@ -132,6 +145,10 @@ class _Reader:
                     uses[term].append((start, end, "value"))
             elif markup.sees_script:
                 self._tag(text.split("."), start)
+        for event in (
+            _UPDATE.finditer(self._syntax.source.data) if markup.framework == "vue" else ()
+        ):
+            uses["key", terms.component.props, decode(event[1])].append((*event.span(1), "string"))
         for match in self._syntax.matches("use") if markup.framework == "svelte" else ():
             node = match["use"][0]
             if terms.is_store(name := self._syntax.text(node)):

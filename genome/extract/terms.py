@@ -32,7 +32,7 @@ _LONGEST_NAME = 256
 _ON_ONE_TERM = frozenset(
     {"member", "keyword", "alias", "call", "instance", "many", "element", "passed", "parameter"}
     | {"maybe", "deriving", "own", "item", "nth", "entered", "class", "ancestor"}
-    | {"key", "keys", "keyed", "giving", "boxed", "record", "without", "entry"}
+    | {"key", "keys", "keyed", "giving", "boxed", "record", "without", "entry", "unboxed"}
 )
 _DISPLAYS = words(
     """list set tuple expression_list dictionary list_comprehension set_comprehension

@@ -67,7 +67,7 @@ SCRIPTS = ["python", "typescript", "tsx", "javascript"]
 """The languages that can be refactored, since an adapter describes their flow of control."""
 WITH_COMPONENTS = [*SCRIPTS, "vue", "svelte"]
 """The languages whose imports are fully understood."""
-WITH_CALLS = [*SCRIPTS, "go", "rust", "java", "csharp"]
+WITH_CALLS = [*WITH_COMPONENTS, "go", "rust", "java", "csharp"]
 """The languages whose calls can be rewritten."""
 
 _NO_FAMILY = Family("document")

@@ -20,6 +20,7 @@ from empryo.genome.languages import family_of, language_of
 from empryo.genome.resolve.fixtures import FIXTURE_ROLES, Fixtures
 from empryo.genome.resolve.lookup import Classes, Lookup
 from empryo.genome.resolve.memo import IndexedFiles, Memo
+from empryo.genome.resolve.modules.packages import extension_key
 from empryo.genome.resolve.python_values import CONTAINERS, FORMS, PythonValues, container_member
 from empryo.genome.resolve.values import (
     FOREIGN,
@@ -34,6 +35,7 @@ from empryo.genome.resolve.values import (
 
 _VARIABLE_KINDS = frozenset({"variable", "constant", "field", "property", "type"})
 _OPAQUE = frozenset({"foreign", "missing", "many", "callable", "giving", "keys", "outside"})
+_UNWRAPS = {"keyed": "keys", "unboxed": "boxed"}
 _MAX_STEPS = 80
 
 
@@ -86,6 +88,8 @@ class Evaluator:
                 if receivers is not None:
                     receivers[term[1]] = held
             values = self._member(held, term[2])
+            if term[::2] == ("member", "value") and self._may_be_in_a_ref(path, held, values):
+                values = held
             if (not values or values in NOT_HERE) and family_of(path).extension_methods:
                 values = self.lookup.extension_methods(path, term[2]) or values
             if self.memo.declared("django"):
@@ -154,9 +158,14 @@ class Evaluator:
             yield ("instance", path, term[1])
         elif form == "exports":
             yield ("module", path, "")
-        elif form == "keyed":
+        elif form in _UNWRAPS:
             for value in self.contents(self.evaluate(path, term[1], receivers)):
-                yield from value[1] if value[0] == "keys" else ()
+                yield from value[1] if value[0] == _UNWRAPS[form] else ()
+        elif form == "selected":
+            for key in map(extension_key, term[1].split()):
+                self.memo.consulted.add(key)
+                for file, selector in self.memo.genome.packages.extensions.get(key, ()):
+                    yield from self.classes.symbol(file, selector)
         elif form == "templated":
             modules = [value[1] for value in self.evaluate(path, term[1]) if value[0] == "module"]
             found = [value for module in modules for value in self.lookup.name(module, TEMPLATE)]
@@ -197,6 +206,12 @@ class Evaluator:
     def results(self, functions: Values) -> Values:
         """Return what calling these gives."""
         return tuple(v for each in self.contents(functions) for v in self._apply(("call",), each))
+
+    def _may_be_in_a_ref(self, path: str, held: Values, members: Values) -> bool:
+        """Return whether `.value` only takes `held` out of one of Vue's refs, as after `toRefs`."""
+        is_vue = path.endswith(".vue") or "vue" in self.memo.genome.imports(path)
+        is_plain = all(value[0] in ("instance", "many", "without") for value in held)
+        return is_vue and is_plain and not any(value[0] in NAMED for value in members)
 
     def _signatures(self, values: Values) -> Iterator[tuple[str, tuple[Term, ...]]]:
         """Yield a file and the terms of its parameters, for each way to call `values`."""

@@ -66,11 +66,11 @@ def cache_clear() -> None:
 def parse_fragment(code: bytes, language: Language, frame: Frame = NO_FRAME) -> ParsedFile:
     """Parse code that is not a whole file, inside the `frame` that makes it one."""
     # Some grammars need the last line to end.
-    return parse(Source("", frame[0] + code + frame[1] + b"\n"), _without_markup(language))
+    return parse(Source("", frame[0] + code + frame[1] + b"\n"), without_markup(language))
 
 
 @cache
-def _without_markup(language: Language) -> Language:
+def without_markup(language: Language) -> Language:
     """Return the language for a fragment of a component, which has no `<script>` around it."""
     return (
         replace(language, mask=None, markup=lambda data: NO_MARKUP)

@@ -10,6 +10,7 @@ from tree_sitter import Node
 
 from empryo.genome.base.source import Source, encode
 from empryo.genome.edit.imports.specifiers import module_name
+from empryo.genome.edit.rename.markup_names import stray_attributes
 from empryo.genome.edit.rename.occurrences import (
     PROSE,
     files_matching,
@@ -74,6 +75,9 @@ class Suspects:
 
     def find(self, *, is_member: bool, is_field: bool) -> list[Suspect]:
         found = list(self._members(is_member))
+        if any(family.name == "typescript" for family in self._families):
+            attributes = stray_attributes(self._genome, self._evaluator, self._name, self._paths)
+            found += (Suspect(place, "code") for place in attributes)
         seen = {suspect.place.location for suspect in found}
         word = whole_name(self._name, self._families)
         for source in files_matching(self._genome, word, self._name):

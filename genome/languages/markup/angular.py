@@ -111,7 +111,7 @@ class _Angular(Scanner):
         if sign in (b"#", b"let-"):
             self.declare(name, depth=0 if sign == b"#" else -1)
             return
-        if sign != b"*" and binding["name"].isalnum() and (sign or b"-" in self.text(tag.name)):
+        if binding["name"].isalnum() and binding["name"] != b"class":
             self.markup.words.append(Word("event" if sign == b"(" else "prop", name, tag.name))
         if value and sign == b"*":
             self._clauses(value, quote)

@@ -44,7 +44,9 @@ class Block(NamedTuple):
 class Word(NamedTuple):
     """Describes a name that is no expression, and may be in kebab case."""
 
-    role: Literal["tag", "directive", "variable", "prop", "event"]
+    role: Literal["tag", "directive", "variable", "ref", "prop", "event", "model", "content", "all"]
+    """A bare `v-model` and an element's `content` each give a prop without naming it, and a
+    spread gives `all`."""
     span: Span
     tag: Span
     """The name of its element."""

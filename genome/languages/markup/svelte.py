@@ -1,6 +1,7 @@
 """Find the code in a Svelte component's markup, and in an Astro page's, which is simpler."""
 
 import re
+from functools import cached_property
 
 from empryo.genome.languages.markup.model import Markup, Shorthand, Span, Word
 from empryo.genome.languages.markup.scanner import NAME, Attribute, Scanner, Tag
@@ -52,6 +53,9 @@ class _Svelte(Scanner):
         elif keyword in (b":then", b":catch"):
             self.declare(rest)
         elif keyword == b"#snippet" and (bracket := self.data.find(b"(", *rest)) >= 0:
+            name = NAME.search(self.data, rest[0], bracket)
+            if name and (tag := self._components.get(self.open[-2].start)):
+                self.markup.words.append(Word("prop", name.span(), tag))
             self.declare((bracket + 1, self.after_bracket(bracket) - 1))
         elif keyword in (b"@const", b"const", b"let") and (
             equals := self.outside_brackets(b"=", rest)
@@ -73,7 +77,16 @@ class _Svelte(Scanner):
             if key:
                 self.code(key.span())
 
+    @cached_property
+    def _components(self) -> dict[int, Span]:
+        """The name of each component's element so far, by where it starts."""
+        return {}
+
     def element(self, tag: Tag) -> None:
+        if self._is_component(tag.name):
+            self._components[tag.name[0] - 1] = tag.name
+            if not self.data.endswith(b"/>", 0, tag.end):
+                self.markup.words.append(Word("content", (tag.end - 1, tag.end), tag.name))
         for attribute in tag.attributes:
             name, value, _ = attribute
             if directive := _DIRECTIVE.match(self.data, *name):
@@ -86,6 +99,9 @@ class _Svelte(Scanner):
             elif value and (alone := NAME.fullmatch(self.data, value[0] + 1, value[1] - 1)):
                 self.markup.shorthands[alone.span()] = Shorthand(value, b"%b={%b}")
                 self._pass(tag, alone.span())
+                self.markup.passed[alone.span()] = Word("prop", alone.span(), tag.name)
+            elif value and self.data.startswith(b"{...", value[0]):
+                self.markup.passed[value[0] + 4, value[1] - 1] = Word("all", name, tag.name)
             if value and (self.has_braces or not attribute.quote):
                 at = value[0]
                 while (at := self.data.find(b"{", at, value[1])) >= 0:

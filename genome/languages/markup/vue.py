@@ -27,6 +27,9 @@ _NATIVE = b"""a abbr address area article aside audio b base bdi bdo blockquote 
     pattern picture polygon polyline pre progress q rect rp rt ruby s samp script section select set
     slot small source span stop strong style sub summary sup svg switch symbol table tbody td
     template text textarea tfoot th thead time title tr track tspan u ul use var video view wbr"""
+_LIBRARY_TAGS = re.compile(
+    rb"(?i)(router|nuxt)-?(link|view)|transition(-?group)?|keep-?alive|teleport|suspense"
+)
 _NATIVE_TAGS = frozenset(_NATIVE.split())
 
 
@@ -71,7 +74,7 @@ class _Vue(Scanner):
             self.push(b"v-pre", tag.end)
             return
         for attribute in tag.attributes:
-            name, value, quote = attribute
+            name, value, _ = attribute
             if directive := _DIRECTIVE.match(self.data, *name):
                 self._directive(tag, attribute, directive)
             elif value and self.text(name) == b"slot-scope":
@@ -79,10 +82,11 @@ class _Vue(Scanner):
             elif self.text(name) != b"ref":
                 self._pass(tag, Word("prop", name, tag.name))
             elif value and NAME.fullmatch(self.text(value)):
-                self.code(value, quote)
+                self.markup.words.append(Word("ref", value, tag.name))
 
     def _pass(self, tag: Tag, word: Word) -> None:
-        if self.text(word.span) and self.text(tag.name) not in _NATIVE_TAGS:
+        name = self.text(tag.name)
+        if self.text(word.span) and name not in _NATIVE_TAGS and not _LIBRARY_TAGS.fullmatch(name):
             self.markup.words.append(word)
 
     def _directive(self, tag: Tag, attribute: Attribute, match: re.Match[bytes]) -> None:
@@ -90,6 +94,10 @@ class _Vue(Scanner):
         argument = match.span("argument")
         if match["computed"]:
             self.code(match.span("computed"))
+        elif kind == b"model" and not match["argument"]:
+            self._pass(tag, Word("model", (name[0], match.end("name")), tag.name))
+        elif kind == b"on" and match["argument"].startswith(b"update:"):
+            self._pass(tag, Word("prop", (argument[0] + len(b"update:"), argument[1]), tag.name))
         elif kind in (b"bind", b"model", b"on"):
             self._pass(tag, Word("event" if kind == b"on" else "prop", argument, tag.name))
         if kind not in _BUILT_IN:
@@ -104,8 +112,13 @@ class _Vue(Scanner):
         else:
             has_statements = kind == b"on" and b";" in self.text(value)
             span = self.code(value, quote, STATEMENTS if has_statements else EXPRESSION)
-            if kind == b"bind" and match["argument"] and self.text(tag.name) not in _NATIVE_TAGS:
-                self.markup.passed[span] = Word("prop", argument, tag.name)
+            if kind == b"bind" and self.text(tag.name) not in _NATIVE_TAGS:
+                word = (
+                    Word("prop", argument, tag.name)
+                    if match["argument"]
+                    else Word("all", name, tag.name)
+                )
+                self.markup.passed[span] = word
 
     def _same_name(self, name: Span, end: int) -> None:
         """Read `:size`, which stands for `:size="size"`."""

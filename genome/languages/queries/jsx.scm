@@ -7,3 +7,4 @@
 (jsx_opening_element (jsx_attribute . (property_identifier) @attribute)) @element
 (jsx_self_closing_element (jsx_attribute . (property_identifier) @attribute)) @element
 (jsx_expression (arrow_function) @callback)
+(jsx_opening_element) @filled

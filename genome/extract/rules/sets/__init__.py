@@ -4,6 +4,7 @@ SETS = {
     "go": ("go",),
     "java": ("java",),
     "rust": ("rust",),
+    "typescript": ("web_frameworks",),
     "python": (
         "python",
         "pytest",
