@@ -55,6 +55,11 @@ A `boxed` value is in `.value`, and markup or a subscription takes it out.
 """
 _WRAPPER_NAMES = frozenset(name for names in _WRAPPERS.values() for name in names)
 _IMPLIED_PROPS = {"model": "modelValue", "content": "children"}
+_RENDERS = words(
+    """h createElement React.createElement createVNode createApp createSSRApp mount shallowMount
+    mountSuspended render hydrate"""
+)
+"""The functions that take a component and then its props, alone or under the key `props`."""
 _MAPS = words("Map ReadonlyMap WeakMap")
 _ALIKE = re.compile(
     r"Deep[A-Z]\w+|(Set|With)(Required|Optional)|(Maybe)?Promise(Like)?|Awaitable|Nullable|NoInfer"
@@ -378,6 +383,10 @@ class ScriptTerms(Terms):
             return ("giving", self.module(self._syntax.text(specifier))) if specifier else UNKNOWN
         if first and position == 1 and name in ("withDefaults", "Object.assign"):
             return self.value(first)
+        if first and position == 1 and name in _RENDERS and first.type != "string":
+            props: Term = ("parameter", self.value(first), 0)
+            own = ("parameter", self.value(callee), position)
+            return ("either", props, ("object", ("entry", props, "props")), own)
         if self._wrapper(name):
             declared = first_in(call, "type_arguments")
             held = self.typed(declared) if declared else UNKNOWN

@@ -101,7 +101,9 @@ def stray_attributes(
             is_foreign = term[1] != UNKNOWN and FOREIGN in evaluator.evaluate(path, term[1][1])
             if is_foreign or any(value[0] in NAMED for value in evaluator.evaluate(path, term)):
                 continue
-            attributes = {word.span for word in parse(source).markup.words}
+            attributes = {
+                word.span for word in parse(source).markup.words if word.role != "content"
+            }
             reason = f"This attribute may reach the prop {name}."
             for start, end, _ in uses:
                 if (start, end) in attributes:

@@ -26,6 +26,7 @@ from empryo.genome.syntax.tree import ParsedFile
 Meaning = set[Key] | None
 """The project's symbols that a place means, which may be none, or `None` if that is unknown."""
 
+_LOADED = re.compile(rb"""\bimport\(\s*["']([^"']+)""")
 _COMPOUND = re.compile(r"_|[a-z][A-Z]")
 _NEEDS_DATA = words(
     """subscript subscript_expression binary_operator unary_operator not_operator
@@ -422,10 +423,21 @@ class Settler:
     def _is_module_a_value(self) -> bool:
         """Whether some code may hold the symbol's module in a variable."""
         genome, paths = self._genome, {path for path, _ in self._group}
-        loads = re.compile(rb"import_module\(|__import__\(|sys\.modules|\bimport\(|importorskip\(")
+        loads = re.compile(
+            rb"""import_module\(|__import__\(|sys\.modules|importorskip\(|import\.meta\.glob"""
+            rb"""|\bimport\((?!\s*["'])"""
+        )
         for path in (path for path in genome.files if are_kindred(path, self._family)):
             data = genome.snapshot.read_if_small(path)
             if loads.search(data):
+                return True
+            loaded = (genome.imports(path).get(decode(name), "") for name in _LOADED.findall(data))
+            offered = (
+                self._evaluator.lookup.export(module, self._symbol.name)
+                for module in loaded
+                if module
+            )
+            if any(value[1:] in self._group for values in offered for value in values):
                 return True
             facts = genome.facts(path)
             for term, uses in facts.uses()[0].items() if facts and b"import" in data else ():

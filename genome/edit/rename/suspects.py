@@ -26,6 +26,7 @@ from empryo.genome.extract.bindings import Names
 from empryo.genome.extract.facts import BY_NAME, Term
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import families_in, language_of
+from empryo.genome.languages.typescript import GLOBAL
 from empryo.genome.resolve.values import FOREIGN, MISSING, NAMED
 from empryo.genome.syntax.cache import parse
 from empryo.genome.syntax.tree import ParsedFile
@@ -75,7 +76,12 @@ class Suspects:
 
     def find(self, *, is_member: bool, is_field: bool) -> list[Suspect]:
         found = list(self._members(is_member))
-        if any(family.name == "typescript" for family in self._families):
+        is_script = any(family.name == "typescript" for family in self._families)
+        if is_script and not is_member and not any(map(self._is_offered_by, self._paths)):
+            # Only a test that holds a Vue component's `vm` reaches what its file keeps to itself.
+            found = [each for each in found if (each.receiver or ())[::2] == ("member", "vm")]
+            return found + list(self._in_own_files())
+        if is_script:
             attributes = stray_attributes(self._genome, self._evaluator, self._name, self._paths)
             found += (Suspect(place, "code") for place in attributes)
         seen = {suspect.place.location for suspect in found}
@@ -90,6 +96,23 @@ class Suspects:
         current = (each for each in found if not _HISTORY.search(each.place.path))
         return sorted(current, key=lambda suspect: suspect.place)
 
+    def _is_offered_by(self, path: str) -> bool:
+        """Return whether a script offers the name to other files, as an export or a global."""
+        facts = self._genome.facts(path)
+        if not facts or self._name not in facts.by_name:
+            return True
+        if path.endswith((".vue", ".svelte")) or facts.exports:
+            values = (self._evaluator.lookup.export(path, name) for name in facts.exports)
+            return any(value[1:] == (path, self._name) for each in values for value in each)
+        return GLOBAL in facts.hints
+
+    def _in_own_files(self) -> Iterator[Suspect]:
+        word = whole_name(self._name, self._families)
+        for source in map(self._genome.snapshot.source, sorted(self._paths)):
+            taken = linked_starts(self._genome, source.path)
+            for start, form in self._spellings(source, word, False):
+                yield from [self._suspect(source, start, form)] if start not in taken else ()
+
     def _suspect(self, source: Source, start: int, form: Form) -> Suspect:
         reason = _REASONS[form].format(self._name)
         return Suspect(Place.of(source, start, self._name, reason), form)
@@ -98,6 +121,11 @@ class Suspects:
     def near(self) -> set[str]:
         """The files that define the name, or use or import a file that does."""
         genome, paths = self._genome, self._paths
+        if components := {path for path in paths if path.endswith((".vue", ".svelte"))}:
+            # A component is no symbol, so nothing links it to those that import it from a barrel.
+            paths |= {
+                p for p in genome.files if components.intersection(genome.imports(p).values())
+            }
         importers = (p for p in genome.files if not paths.isdisjoint(genome.imports(p).values()))
         return {*paths, *importers, *(user for path in paths for user in genome.users_of(path))}
 
