@@ -12,7 +12,7 @@ from functools import cache
 from empryo.genome.base.source import Source
 from empryo.genome.languages import language_of, template_of
 from empryo.genome.languages.markup.model import NO_MARKUP
-from empryo.genome.languages.masks import frontmatter_only, scripts_only
+from empryo.genome.languages.masks import blank, frontmatter_only, scripts_only
 from empryo.genome.languages.profile import Frame, Language
 from empryo.genome.syntax.tree import ParsedFile
 
@@ -74,6 +74,6 @@ def without_markup(language: Language) -> Language:
     """Return the language for a fragment of a component, which has no `<script>` around it."""
     return (
         replace(language, mask=None, markup=lambda data: NO_MARKUP)
-        if language.mask in (scripts_only, frontmatter_only)
+        if language.mask in (scripts_only, frontmatter_only, blank)
         else language
     )

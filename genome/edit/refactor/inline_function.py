@@ -293,6 +293,8 @@ class _Inlining:
         self._transfer, self._callee, self._call, self._file = substitution, callee, call, call.file
         file, self._site, self._adapter = call.file, call.node, adapter_of(call.file)
         file.require_readable(call.node)
+        if file.markup.holding(*call.node.byte_range):
+            raise file.refusal(call.node, "markup cannot hold all that a function's code can.")
         if is_optional_chain(call.node) or call.node.type == "new_expression":
             raise file.refusal(call.node, "this is not a plain call.")
         if callee.is_async:
