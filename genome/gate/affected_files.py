@@ -14,6 +14,7 @@ from empryo.genome.gate.config_files import (
     can_loosen,
     governs,
     inclusions,
+    is_inert,
     needs_a_checker,
     unloosened,
 )
@@ -88,7 +89,7 @@ def find_affected_files(
     sources = dependents.sources
     for family in families_in(sources):
         for path, change in changes.files.items():
-            if governs(family, path):
+            if governs(family, path) and not is_inert(path, change):
                 always |= {source for source in sources if family_of(source) is family}
                 if needs_a_checker(family, path, change):
                     settings.setdefault(family, set()).add(path)

@@ -25,6 +25,7 @@ _PYTHON_VERSION = re.compile(
 )
 _PYTHON_CHECKERS = ("mypy", "pyright", "basedpyright", "ty", "pyrefly", "ruff")
 _COMPILER_CALL = re.compile(r"\b(?:tsc|tsgo|ngc|svelte-check)\b[^&|;]*")
+_OTHER_PYTHON_TOOLS = ("pytest", "coverage", "black", "isort", "codespell", "pylint", "towncrier")
 
 
 def governs(family: Family, path: str) -> bool:
@@ -40,6 +41,26 @@ def is_same_to_checkers(now: Genome, earlier: Genome) -> bool:
     families = families_in(new.paths) if saved else ()
     return now.has_same_code(earlier) and not any(
         _is_ignored_by_index(family, path) for family in families for path in saved
+    )
+
+
+def is_inert(path: str, change: Change) -> bool:
+    """Return whether a `pyproject.toml` changes only in what no checker reads, like its version."""
+    if posixpath.basename(path) != "pyproject.toml" or not (change.before and change.after):
+        return False
+    old, new = (_read_by_checkers(read_toml(text)) for text in (change.before, change.after))
+    return bool(read_toml(change.after)) and old == new
+
+
+def _read_by_checkers(pyproject: dict[str, Any]) -> object:
+    tools, project = table_at(pyproject, "tool"), table_at(pyproject, "project")
+    # ty can be set to compare the imports with the dependencies.
+    keys = ["name", "requires-python", *(["dependencies"] if "ty" in tools else ())]
+    read = {name: table for name, table in tools.items() if name not in _OTHER_PYTHON_TOOLS}
+    return (
+        read,
+        [project.get(key) for key in keys],
+        table_at(pyproject, "build-system").get("build-backend"),
     )
 
 

@@ -48,6 +48,23 @@ def test_a_rename_that_changes_no_type_affects_only_the_users_of_the_name(result
     assert found.narrowed("returns") == {*edits, "missed.ts", *others}
 
 
+@pytest.mark.parametrize(
+    ("addition", "affected"),
+    [
+        (b'version = "2"\ndependencies = ["a"]\n[tool.pytest]\na = 1\n', set()),
+        (b'requires-python = ">=3.12"\n', {"a.py"}),
+        (b"[tool.mypy]\nstrict = true\n", {"a.py"}),
+        (b"[tool.setuptools]\npackage-dir = {a = 'b'}\n", {"a.py"}),
+    ],
+)
+def test_only_what_checkers_read_of_a_pyproject_affects_every_file(addition, affected, write):
+    old = b'[project]\nname = "a"\n'
+    before = genome_of(write({"pyproject.toml": old, "a.py": b""}))
+    changes = ChangeSet({"pyproject.toml": Change(old, old + addition)})
+    after = with_overlays(before, changes.overlays)
+    assert find_affected_files(before, after, changes).possible == affected
+
+
 def test_a_save_during_one_verdict_does_not_mislead_the_next(write):
     files = {"lib.py": b"def f(): return 1\n", "user.py": b"from lib import f\nf()\n"}
     index = Index(Project(write(files)))
