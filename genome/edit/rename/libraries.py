@@ -43,7 +43,8 @@ _SCRIPT_MEMBER = re.compile(
     r"([\w$]+)\??([(<:])"
 )
 _SCRIPT_IMPORT = re.compile(r"""from ["']([\w@][^"']*)["']""")
-_DISPATCH = re.compile(r"""["'](\w+_)(?:%s|\{[\w.]*\}|["'] *\+)""")
+NAME_PREFIX = re.compile(r"""["'](\w+_)(?:%s|\{|["'] *\+)""")
+"""A string that begins a computed name, such as `"visit_" + kind`."""
 
 
 class _Class(NamedTuple):
@@ -307,4 +308,4 @@ def _mentions(body: str, name: str, is_method: bool) -> bool:
     if not (is_method and re.search(r"attr\((?:self|cls)\b", body)):
         return False
     is_listed = re.search(rf"""[\[(,]\s*["']{word}["'],?\s*[\])"']""", body)
-    return bool(is_listed) or name.startswith(tuple(_DISPATCH.findall(body)))
+    return bool(is_listed) or name.startswith(tuple(NAME_PREFIX.findall(body)))

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from empryo.genome.analysis.variables import variables_of
 from empryo.genome.base.source import decode, encode
-from empryo.genome.edit.rename.libraries import Libraries
+from empryo.genome.edit.rename.libraries import NAME_PREFIX, Libraries
 from empryo.genome.edit.rename.places import Place
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols, is_member
 from empryo.genome.edit.rename.suspects import linked_starts
@@ -21,6 +21,7 @@ from empryo.genome.syntax.nodes import MEMBERS, ancestors
 from empryo.genome.syntax.tree import ParsedFile
 
 _GENERICS = ("subscript", "generic_type")
+_COMPUTES_NAME = re.compile(r"""getattr\(\s*(self|cls),\s*[^"'\s]|\bthis\[""")
 _ENUM = re.compile(r"\benum\b|(Enum|Flag)[,)]")
 _FINDS_MEMBER = re.compile(rb"""\[(?!["'\]])|\.__members__|\.valueOf\(""")
 _ACCESSOR = re.compile(r"(?:get|set|is)([A-Z])(\w*)")
@@ -67,6 +68,7 @@ class Outside:
         yield from self._serialised(symbol, new)
         yield from self._as_bean_property(symbol)
         yield from self._as_enum_member(symbol)
+        yield from self._by_prefix(symbol)
         yield from self._called(symbol, old, is_used)
         if new:
             yield from self._called(symbol, new, is_used=True)
@@ -214,6 +216,16 @@ class Outside:
         for path, start, end in self._holders(owners, reach=family.name != "rust"):
             if found := marker.search(genome.snapshot.read_if_small(path), start, end):
                 yield f"{decode(found[1])} may read or write the field under its name, in {path}."
+
+    def _by_prefix(self, symbol: Symbol) -> Iterator[str]:
+        """Yield a related class that looks up computed names, and has the start of this one."""
+        genome = self._genome
+        for _, path, owner in sorted(self._related.ancestors({symbol[:2]}) - {FOREIGN}):
+            for each in genome.named(path, owner) if symbol.kind == "method" else ():
+                code = decode(genome.snapshot.read_if_small(path)[each.start : each.end])
+                prefixes = NAME_PREFIX.findall(code) if _COMPUTES_NAME.search(code) else ()
+                if prefix := next(filter(symbol.name.startswith, prefixes), ""):
+                    yield f"{owner} looks up methods whose names begin with {prefix}."
 
     def _as_enum_member(self, symbol: Symbol) -> Iterator[str]:
         """Yield the code that makes data of the name of an enumeration's member."""

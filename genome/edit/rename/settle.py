@@ -230,14 +230,22 @@ class Settler:
 
     def _is_library_path(self, suspect: Suspect) -> bool:
         """Return whether the receiver is a literal, or a library's name such as `os.path`."""
-        term = suspect.receiver or ("unknown",)
-        while term[0] in ("member", "alias"):
-            term = term[1]
-        if term[0] != "name":
-            return term[0] in ("module", "literal")
-        return not any(
-            v[0] in (*NAMED, "module") for v in self._evaluator.evaluate(suspect.place.path, term)
-        )
+        path, term = suspect.place.path, suspect.receiver or ("unknown",)
+        if term[0] == "literal":
+            before = self._genome.snapshot.read_if_small(path)[: suspect.place.start]
+            return not re.search(rb"\w\.\Z", before[-2:])
+        facts, names = self._genome.linked_facts(path), set[str]()
+        while term[0] in ("member", "alias", "name") and not (
+            term[0] == "name" and term[1] in names
+        ):
+            if term[0] != "name":
+                term = term[1]
+            elif facts and term[1] in facts.names:
+                names.add(term[1])
+                term = facts.names[term[1]]
+            else:
+                return True
+        return term[0] in ("module", "path") and self._evaluator.evaluate(path, term) == (FOREIGN,)
 
     def _by_class(self, suspect: Suspect) -> Meaning:
         """Settle a member that the receiver's class lacks, and its subclasses may have."""
