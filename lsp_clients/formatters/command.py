@@ -7,6 +7,7 @@ process serves every file.
 
 import asyncio
 import os
+import posixpath
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -17,6 +18,7 @@ from empryo.genome.edit.checker import CheckerError
 from empryo.genome.files.snapshot import Overlays, Snapshot
 from empryo.lsp_clients.discovery.disk_layout import entries
 from empryo.lsp_clients.discovery.environment import fill_placeholders, variables
+from empryo.lsp_clients.discovery.roots import upwards
 from empryo.lsp_clients.processes.runner import quote_output, run
 from empryo.lsp_clients.specs.formatters import FormatterSpec
 from empryo.lsp_clients.specs.tables import ServerSpec
@@ -43,6 +45,9 @@ class CommandFormatter:
 
     async def format(self, snapshot: Snapshot, paths: Collection[str]) -> Mapping[str, bytes]:
         drafted = {p: data for p, data in snapshot.overlays.items() if self._is_its_source(p)}
+        folders = {folder for path in paths for folder in upwards(posixpath.dirname(path))}
+        copied = (posixpath.join(folder, name) for folder in folders for name in self.spec.copies)
+        drafted |= {path: data for path in copied if (data := snapshot.read_disk(path))}
         drafted |= {path: snapshot.read(path) for path in paths}
         try:
             with TemporaryDirectory(prefix="empryo-format-") as scratch:

@@ -35,6 +35,8 @@ class FormatterSpec:
     """The finders in `project_code` for what it executes."""
     runs_in: Sequence[str] = ()
     """It runs in the nearest folder that has one of these files, or else in the project's root."""
+    copies: Sequence[str] = ()
+    """The settings files that it needs a copy of, since it takes a link's folder for the root."""
     env: Mapping[str, str] = field(default_factory=dict)
     """Its variables, in which `{scratch}` is a folder that is deleted afterwards."""
     options: Sequence[str] = ()

@@ -95,20 +95,26 @@ async def test_a_new_file_is_formatted_but_verbatim_text_is_not(write, installed
 @pytest.mark.parametrize(
     ("tool", "settings", "ignoring"),
     [
-        ("prettier", {".prettierrc": "semi: true\n"}, {".prettierignore": "a.ts\n"}),
+        (
+            "prettier",
+            {
+                ".prettierrc": "{tabWidth: 8, overrides: [{files: src/a.ts, options: {tabWidth: 2}}]}"
+            },
+            {".prettierignore": "src/a.ts\n"},
+        ),
         (
             "biome",
             {"biome.json": '{"formatter": {"indentStyle": "space"}}'},
-            {"biome.json": '{"files": {"includes": ["**", "!a.ts"]}}'},
+            {"biome.json": '{"files": {"includes": ["**", "!src/a.ts"]}}'},
         ),
     ],
 )
 async def test_typescript(write, installed, tool, settings, ignoring):
     installed(tool)
-    track(root := write({**settings, "a.ts": TEAPOT}))
-    assert await staged(root, SET_BODY) == ({"a.ts": TEAPOT.replace("1", "2")}, ())
+    track(root := write({**settings, "src/a.ts": TEAPOT}))
+    assert await staged(root, SET_BODY) == ({"src/a.ts": TEAPOT.replace("1", "2")}, ())
     files, notes = await staged(write(ignoring), SET_BODY)
-    assert ("return   2" in files["a.ts"], notes) == (True, ())
+    assert ("return   2" in files["src/a.ts"], notes) == (True, ())
 
 
 @pytest.mark.parametrize(
