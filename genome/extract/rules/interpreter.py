@@ -9,6 +9,7 @@ from importlib import import_module
 from tree_sitter import Node
 
 from empryo.genome.base.source import encode
+from empryo.genome.extract.definitions import Definition
 from empryo.genome.extract.facts import (
     BY_NAME,
     UNKNOWN,
@@ -172,18 +173,24 @@ class Interpreter:
         for place, rule in self._table.defined:
             yield from ((rule, found) for found in self._defined_at(place))
 
+    @cached_property
+    def _symbols_by_kind(self) -> dict[str, list[Definition]]:
+        by_kind = defaultdict(list)
+        for definition in self._code.definitions:
+            if definition.qualified:
+                by_kind[definition.kind].append(definition)
+        return by_kind
+
     def _defined_at(self, place: Defined) -> Iterator[Found]:
-        has_name, has_kind = _whole(place.name), _whole(place.kind)
-        for each in self._code.definitions if _whole(place.path)(self._syntax.source.path) else ():
-            if (
-                each.qualified
-                and has_name(each.text)
-                and has_kind(each.kind)
-                and _whole(place.inside)(each.qualified[: -len(each.text) - 1])
-            ):
-                found = Found(self._code, each.node, each.match, defined=each)
-                if not place.when or place.when(found):
-                    yield found
+        if not _whole(place.path)(self._syntax.source.path):
+            return
+        has_name, is_inside = _whole(place.name), _whole(place.inside)
+        for kind in filter(_whole(place.kind), self._symbols_by_kind):
+            for each in self._symbols_by_kind[kind]:
+                if has_name(each.text) and is_inside(each.qualified[: -len(each.text) - 1]):
+                    found = Found(self._code, each.node, each.match, defined=each)
+                    if not place.when or place.when(found):
+                        yield found
 
     def _accesses(self) -> Iterator[tuple[_Placed, Found]]:
         if not self._table.accessed:
