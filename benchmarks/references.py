@@ -8,7 +8,7 @@ from measuring import fresh_home, sample
 
 from empryo.agent.engine.engine import Engine
 from empryo.genome.edit.server_queries import typed_uses
-from empryo.genome.extract.facts import Symbol
+from empryo.genome.extract.facts import BY_NAME, Symbol
 from empryo.genome.index.genome import Genome
 from empryo.genome.query.references import reference_sites
 from empryo.lsp_clients.checkers.pool import CheckerPool
@@ -22,8 +22,8 @@ async def by_server(genome: Genome, symbol: Symbol, pool: CheckerPool) -> set[st
 
 
 def by_genome(genome: Genome, symbol: Symbol) -> set[str]:
-    """What `refs` lists, likely uses too. As with the server, a place must spell the name."""
-    sites = reference_sites(genome, symbol)
+    """What `refs` lists, likely uses too. As with the server, code must spell the name."""
+    sites = [pair for pair in reference_sites(genome, symbol) if pair[1][3] not in BY_NAME]
     name = symbol.name.encode()
     return {
         path for path, site in sites if genome.snapshot.source(path).data[site[0] : site[1]] == name
