@@ -84,6 +84,7 @@ def _rewrite(transaction: Transaction, symbol: Symbol, name: str, usage: Usage, 
     renamed = {key: (key[0], key[1].removesuffix(old) + name) for key in group}
     asked = {(place.path, place.line) for place in usage.possible}
     require_same_meaning(before, transaction.genome, renamed, name, member=member, asked=asked)
+    renaming.finish()
     moved = _move_file(transaction, symbol, name)
     paths = frozenset(moved.get(path, path) for path, _ in group)
     record = Renamed(old, name, member, symbol.kind == "field", paths, is_settled=True)

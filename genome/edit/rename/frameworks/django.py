@@ -201,12 +201,7 @@ def _keep_view_names(renaming: Renaming, row: Value) -> None:
         source = genome.snapshot.source(view.path)
         start = option.name_starts[0]
         margin = decode(source.data[source.line_start(start) : start])
-        newline = "\r\n" if b"\r\n" in source.data else "\n"
-        lines = (
-            f"{newline}{margin}{name} = {quoted(source, text)}"
-            for name, text in kept.items()
-            if text and not models.classes.inherited(value, name)
-        )
-        end = source.line_end(option.end)
-        end -= source.data.endswith(b"\r", 0, end)
-        renaming.edit(view.path, end, end, "".join(lines))
+        for name, text in kept.items():
+            if text and not models.classes.inherited(value, name):
+                line = f"{margin}{name} = {quoted(source, text)}"
+                renaming.add_line(view.path, option.end_line, line)

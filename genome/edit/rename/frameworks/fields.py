@@ -161,8 +161,11 @@ def _keep_column(renaming: Renaming, field: Symbol) -> None:
             renaming.edit(field.path, arguments.start_byte + 1, arguments.start_byte + 1, name)
         elif given[0].type != "string" and not is_named:
             at = given[0].start_byte
-            gap = decode(source.data[arguments.start_byte + 1 : at])
-            renaming.edit(field.path, at, at, f"{name},{gap if gap.isspace() else ' '}")
+            margin = decode(source.data[source.line_start(at) : at])
+            if margin.isspace():
+                renaming.add_line(field.path, source.line_of(at) - 1, f"{margin}{name},")
+            else:
+                renaming.edit(field.path, at, at, f"{name}, ")
     elif not has_value and re.search(rb"import\b[^=]*\bmapped_column", source.data):
         renaming.edit(field.path, field.end, field.end, f" = mapped_column({name})")
     else:

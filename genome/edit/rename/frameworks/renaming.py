@@ -34,7 +34,8 @@ class Renaming:
         self.places = places
         """Where the rename itself rewrites the name."""
         self.edits: dict[str, set[TextEdit]] = defaultdict(set)
-        """What frameworks change besides, by file."""
+        """What frameworks change besides, by file. No line is added or removed."""
+        self._lines: dict[str, list[tuple[int, str]]] = defaultdict(list)
 
     @cached_property
     def models(self) -> Models:
@@ -43,6 +44,19 @@ class Renaming:
     def edit(self, path: str, start: int, end: int, text: str) -> None:
         if start == end or (path, start) not in self.places:
             self.edits[path].add((start, end, encode(text)))
+
+    def add_line(self, path: str, after: int, text: str) -> None:
+        """Queue a new line for `finish`, since the rename checks its result line by line."""
+        self._lines[path].append((after, text))
+
+    def finish(self) -> None:
+        """Add the new lines, once the rename has been made and checked."""
+        for path, added in self._lines.items():
+            source = self.transaction.snapshot.source(path)
+            newline = "\r\n" if b"\r\n" in source.data else "\n"
+            ends = [match.start() for match in re.finditer(rb"\r?\n|\Z", source.data)]
+            edits = ((ends[n - 1], ends[n - 1], encode(newline + text)) for n, text in added)
+            self.transaction.splice(source, edits)
 
     def offer(self, source: Source, span: tuple[int, int], text: str, reason: str) -> None:
         """Ask whether a place is a use, and rewrite it if it is."""
