@@ -19,6 +19,8 @@ FOREIGN: Value = ("foreign", "", "")
 """The value of a name that is defined outside the project."""
 MISSING: Value = ("missing", "", "")
 """The value of a name that is defined nowhere the genome can see: a built-in, or an error."""
+ELSEWHERE: Value = ("foreign", "", "settled")
+"""The value of a name in a lookup on a known model, which does not define it itself."""
 
 NAMED = frozenset({"symbol", "alias", "fixture", "named fixture"})
 SITES_ONLY: dict[str, Manner] = {"likely": "likely", "implied": "indirect"}

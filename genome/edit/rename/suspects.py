@@ -27,6 +27,7 @@ from empryo.genome.extract.facts import BY_NAME, Term
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import families_in, language_of
 from empryo.genome.languages.typescript import GLOBAL
+from empryo.genome.query.by_name import settled_elsewhere
 from empryo.genome.resolve.values import FOREIGN, MISSING, NAMED
 from empryo.genome.syntax.cache import parse
 from empryo.genome.syntax.tree import ParsedFile
@@ -88,6 +89,7 @@ class Suspects:
         word = whole_name(self._name, self._families)
         for source in files_matching(self._genome, word, self._name):
             taken = linked_starts(self._genome, source.path)
+            taken |= settled_elsewhere(self._evaluator, source.path, self._name)
             for start, form in self._spellings(source, word, is_member):
                 is_new = start not in taken and (source.path, start) not in seen
                 if is_new and (is_field or form != "keyword"):

@@ -14,7 +14,7 @@ from empryo.genome.resolve.frameworks.django_models import (
     Models,
     many,
 )
-from empryo.genome.resolve.values import FOREIGN, NAMED, Value, Values
+from empryo.genome.resolve.values import ELSEWHERE, FOREIGN, NAMED, Value, Values
 
 _GIVES_ROWS = words("""all filter exclude order_by reverse distinct annotate alias select_related
     prefetch_related only defer using none union intersection difference select_for_update extra
@@ -88,7 +88,8 @@ class Resolver:
         fields = self.models.fields_named(name)
         if rows:
             # An abstract model may name a field that only its subclasses have.
-            return _likely(field for field in fields if self._is_below(field, rows))
+            below = [field for field in fields if self._is_below(field, rows)]
+            return _likely(below) if below else (ELSEWHERE,)
         found = _one_of([*([f] for f in fields), self.models.reverse(None, name, in_query=True)])
         return _likely(found) if name in _DJANGOS_OWN else found or _NOTHING
 
@@ -163,7 +164,8 @@ class Resolver:
     def keyword(self, path: str, callee: Term, name: str) -> Values:
         """Return the field that a keyword sets, in a call of a model or of its factory."""
         rows = self.models.rows_in(tuple(filter(self._makes_rows, self.models.held(path, callee))))
-        return tuple(field for row in rows for field in self.models.field(row, name))
+        fields = tuple(field for row in rows for field in self.models.field(row, name))
+        return fields or ((ELSEWHERE,) if rows and name == "id" else ())
 
     def member(self, path: str, term: Term, held: Values, values: Values) -> Values:
         """Return a member of `held`, given the `values` that plain lookup has found."""

@@ -11,7 +11,7 @@ from tests.genome.cases import NoCheckers, genome_of
 
 PROJECT = {
     "conf.py": """
-        INSTALLED_APPS = ["orchard", "press"]
+        INSTALLED_APPS = ["django.contrib.auth", "django.contrib.contenttypes", "orchard", "press"]
         DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "data.db"}}
         DEFAULT_AUTO_FIELD = "django.db.models.AutoField"
     """,
@@ -73,16 +73,20 @@ PROJECT = {
                 indexes = [models.Index(fields=["tree"])]
     """,
     "fill.py": """
+        from django.contrib.auth.models import Permission, User
         from orchard.models import Row, Tree
         from press.models import Batch
 
         row = Row.objects.create(name="north")
         tree = Tree.objects.create(name="pippin", row_id=row.pk, age=3, height=4)
         Batch.objects.create(tree=tree).rows.add(row)
+        User.objects.create().user_permissions.add(Permission.objects.get(codename="add_row"))
     """,
     "report.py": """
+        from django.contrib.auth.models import User
         from orchard.models import Row
 
+        assert User.objects.get().has_perm("orchard.add_row")
         tree = Row.objects.get(batch__tree__age=3).tree_set.get()
         print(tree.name, tree.age, tree.row.name, tree.batch_set.count())
     """,

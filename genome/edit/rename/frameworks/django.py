@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from empryo.genome.base.source import decode, encode
 from empryo.genome.edit.rename.frameworks.keys import ask_about_data, ask_about_keys
+from empryo.genome.edit.rename.frameworks.migration_history import App
 from empryo.genome.edit.rename.frameworks.migrations import migrate_field, migrate_model
 from empryo.genome.edit.rename.frameworks.renaming import Renaming, quoted
 from empryo.genome.extract.facts import Symbol
@@ -142,23 +143,31 @@ def _follow_model(renaming: Renaming, row: Value) -> None:
                 renaming.edit(path, start, end, new)
         _ask_about_accessors(renaming, row)
         _keep_view_names(renaming, row)
-        _ask_about_derived_names(renaming)
+        _follow_derived_names(renaming)
         _ask_about_sql(renaming, rf"(?<=_){old}\b", new, [row])
         names = (_WORD_BREAK.sub(" ", name).lower() for name in (renaming.old, renaming.new))
         _ask_about_labels(renaming, *names)
     migrate_model(renaming, row)
 
 
-def _ask_about_derived_names(renaming: Renaming) -> None:
-    """Ask about a model's permissions, its admin pages, and its label in fixtures."""
+def _follow_derived_names(renaming: Renaming) -> None:
+    """Rename a model's permissions and admin pages, and ask about its name as a content type."""
+    app = App.around(renaming.genome.snapshot, renaming.symbol.path)
+    label = re.escape(app.label) if app else r"\w+"
+    action = "(?:add|change|delete|view)_"
+    sure = rf"""{label}\.{action}|admin:{label}_|/admin/{label}/|\bcodename=["']{action}"""
     derived = (
-        r"(?:\b(?:add|change|delete|view)_|admin:\w+_|/admin/\w+/|\bmodel\W{1,4}(?:\w+\.)?)"
+        rf"(?:(?P<sure>{sure})|\b{action}|\bmodel\W{{1,4}}(?:\w+\.)?)"
         rf"(?P<name>{renaming.old.lower()})(?=\b|_(?:add|change|changelist|delete|history)\b)"
     )
-    reason = f"Django derives this name from {renaming.old}. What is stored keeps the old one."
+    reason = f"Django may derive this name from {renaming.old}."
     for source, match in renaming.search(rf"\.py$|{_TEMPLATES}|{_FIXTURES}", derived):
         before = source.data[source.line_start(match.start()) : match.start("name")]
-        if not source.path.endswith(".py") or re.search(rb"""["'][\w.:/]*$""", before):
+        if source.path.endswith(".py") and not re.search(rb"""["'][\w.:/]*$""", before):
+            continue
+        if match["sure"]:
+            renaming.edit(source.path, *match.span("name"), renaming.new.lower())
+        else:
             renaming.offer(source, match.span("name"), renaming.new.lower(), reason)
 
 

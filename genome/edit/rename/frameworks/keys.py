@@ -6,6 +6,7 @@ from tree_sitter import Node
 
 from empryo.genome.base.source import Source
 from empryo.genome.edit.rename.frameworks.renaming import Renaming
+from empryo.genome.query.by_name import settled_elsewhere
 from empryo.genome.syntax.cache import parse
 from empryo.genome.syntax.nodes import ancestors
 
@@ -13,7 +14,7 @@ _LABELLING = re.compile(rb"(\b_|gettext\w*|Field|Column|mapped_column|Constraint
 _LABELS = re.compile(rb"(\w+_)?(name|label|description|column|text|alias|prefix|tags)")
 _OTHER_KEYS = re.compile(rb"(context\w*|ctx|session|environ|headers|META|self\.kwargs)(\.\w+)?$")
 _RENDERING = re.compile(rb"(render\w*|TemplateResponse|reverse\w*)$")
-_DATA_FILES = r"(test|fixture|data|seed|conf)[^/]*(/.*)?\.(jsonl?|ya?ml|toml)$"
+_DATA_FILES = r"^(?!\.).*(test|fixture|data|seed|conf)[^/]*(/.*)?\.(jsonl?|ya?ml|toml)$"
 
 
 def ask_about_keys(
@@ -61,6 +62,8 @@ def _is_in_string(source: Source, span: tuple[int, int]) -> bool:
 
 
 def _is_linked(renaming: Renaming, source: Source, start: int) -> bool:
+    if start in settled_elsewhere(renaming.models.evaluator, source.path, renaming.old):
+        return True
     links = renaming.genome.links(source.path).values()
     return any(site[0] == start for names in links for sites in names.values() for site in sites)
 

@@ -14,6 +14,19 @@ from empryo.genome.edit.transaction import Transaction
 _INDENT = "    "
 _WIDTH = 79
 _BUILT_IN = frozenset({"set", "frozenset", "dict", "list", "tuple", "float", "range"})
+_RENAMER = "rename_permissions"
+_RENAMER_CODE = f"""
+
+def {_RENAMER}(label, old, new):
+    def run(apps, schema_editor):
+        manager = apps.get_model("auth", "Permission").objects
+        rows = manager.using(schema_editor.connection.alias)
+        rows = rows.filter(content_type__app_label=label)
+        for action in ("add", "change", "delete", "view"):
+            named = rows.filter(codename=f"{{action}}_{{old}}")
+            named.update(codename=f"{{action}}_{{new}}")
+
+    return run"""
 
 
 def operation(kind: str, **arguments: str | ast.expr) -> ast.expr:
@@ -23,6 +36,12 @@ def operation(kind: str, **arguments: str | ast.expr) -> ast.expr:
         for name, value in arguments.items()
     ]
     return ast.Call(expression(f"migrations.{kind}"), [], keywords)
+
+
+def permissions_renamed(app: App, old: str, new: str) -> ast.expr:
+    """Return an operation that renames a model's permissions, so that their holders keep them."""
+    steps = (f"{_RENAMER}({app.label!r}, {a!r}, {b!r})" for a, b in ((old, new), (new, old)))
+    return expression(f"migrations.RunPython({', '.join(steps)})")
 
 
 def add_migration(
@@ -37,8 +56,11 @@ def add_migration(
     for other in App.every(transaction.snapshot):
         if other.folder != app.folder and _knows(other, app.label, models):
             needed += [(other.label, leaf) for leaf in other.leaves]
+    has_renamer = any(f"{_RENAMER}(" in ast.unparse(each) for each in operations)
+    needed += [("auth", "0008_alter_user_username_max_length")] * has_renamer
     dependencies = [expression(repr(pair)) for pair in sorted(needed)]
-    lines = [*_imports(app, operations), "", "", "class Migration(migrations.Migration):"]
+    lines = [*_imports(app, operations), *[_RENAMER_CODE] * has_renamer]
+    lines += ["", "", "class Migration(migrations.Migration):"]
     for name, values in (("dependencies", dependencies), ("operations", operations)):
         body = (line for value in values for line in _lines("", value, ",", 2))
         lines += [f"{_INDENT}{name} = [", *body, f"{_INDENT}]", ""]
@@ -64,7 +86,7 @@ def _knows(app: App, label: str, models: Sequence[str]) -> bool:
 def _imports(app: App, operations: Sequence[ast.expr]) -> Iterator[str]:
     """Yield the imports that the operations need, taken from the migrations that they quote."""
     nodes = [node for each in operations for node in ast.walk(each)]
-    names = {node.id for node in nodes if isinstance(node, ast.Name)} - _BUILT_IN
+    names = {node.id for node in nodes if isinstance(node, ast.Name)} - _BUILT_IN - {_RENAMER}
     dotted = {ast.unparse(node) for node in nodes if isinstance(node, ast.Attribute | ast.Name)}
     own = sorted(names & {"migrations", "models"})
     lines, missing = {f"from django.db import {', '.join(own)}"}, names - set(own)

@@ -12,7 +12,11 @@ from hashlib import md5
 
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.source import decode, encode
-from empryo.genome.edit.rename.frameworks.migration_file import add_migration, operation
+from empryo.genome.edit.rename.frameworks.migration_file import (
+    add_migration,
+    operation,
+    permissions_renamed,
+)
 from empryo.genome.edit.rename.frameworks.migration_history import (
     OWN_OPERATION,
     App,
@@ -65,12 +69,20 @@ def migrate_model(renaming: Renaming, row: Value) -> None:
             _require_renamable(renaming, row)
             operations.append(operation("RenameModel", old_name=old, new_name=new))
             operations += _named_after_model(renaming, app, row, state)
+            if old.lower() != new.lower() and _has_permissions(renaming):
+                operations.append(permissions_renamed(app, old.lower(), new.lower()))
             state.name = new
         for each, state in states.items():
             for pair in _restated(renaming, app, each, state, lookups.get(each, {})):
                 operations += filter(None, pair)
         if operations:
             add_migration(renaming.transaction, app, f"rename_{old}_{new}", operations, [old])
+
+
+def _has_permissions(renaming: Renaming) -> bool:
+    settings = renaming.models.memo.declared("setting:INSTALLED_APPS")
+    sources = (renaming.genome.snapshot.source(path).data for path, _ in settings)
+    return any(re.search(rb"""(?m)^[^#]*["']django\.contrib\.auth["']""", each) for each in sources)
 
 
 def _require_renamable(renaming: Renaming, row: Value) -> None:

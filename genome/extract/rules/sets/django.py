@@ -100,7 +100,7 @@ _READ_BY_LIBRARIES = "|".join(
     (SOCIALACCOUNT|SOCIAL_AUTH|OIDC|COMPRESS|WHITENOISE|CRISPY|WAGTAIL|CSP|AXES|DEBUG_TOOLBAR)_\w+""")
 )
 """The settings of Django and of well-known apps."""
-_SETTINGS = r"(.*/)?(\w*settings\w*\.py|settings/[^/]*)"
+_SETTINGS = re.compile(r"(.*/)?(\w*settings\w*\.py|settings/[^/]*)")
 
 
 def _methods(names: str) -> Call:
@@ -181,8 +181,15 @@ def _is_field(found: Found) -> bool:
     return any(name.endswith(("Field", "Key")) for name in names)
 
 
-def _is_settings_file(found: Found) -> bool:
-    return bool(re.search(rb"INSTALLED_APPS|django|import \*", found.code.syntax.source.data))
+def _is_setting(found: Found) -> bool:
+    is_named_so = _SETTINGS.fullmatch(found.code.syntax.source.path)
+    return bool(is_named_so) or "INSTALLED_APPS" in found.code.by_name
+
+
+def _is_djangos_setting(found: Found) -> bool:
+    return _is_setting(found) and bool(
+        re.search(rb"INSTALLED_APPS|django|import \*", found.code.syntax.source.data)
+    )
 
 
 def _is_method_field(found: Found) -> bool:
@@ -453,14 +460,14 @@ _SERVING = RuleSet(
 )
 
 _SETTINGS_FILES = RuleSet(
-    Visits(Defined("[A-Z][A-Z0-9_]*", inside="", path=_SETTINGS), _declare_setting),
+    Visits(Defined("[A-Z][A-Z0-9_]*", inside="", when=_is_setting), _declare_setting),
     Outside(
-        Defined(_READ_BY_LIBRARIES, inside="", path=_SETTINGS, when=_is_settings_file),
+        Defined(_READ_BY_LIBRARIES, inside="", when=_is_djangos_setting),
         "setting",
         "Django or one of its apps reads it as a setting",
         by_name=True,
     ),
-    Refers(Defined(r"\w+_MODEL", inside="", path=_SETTINGS), Slot("value"), Models(), DOTTED),
+    Refers(Defined(r"\w+_MODEL", inside="", when=_is_setting), Slot("value"), Models(), DOTTED),
 )
 
 RULES = (_QUERIES, _MODELS, _SERVING, _SETTINGS_FILES)
