@@ -225,6 +225,8 @@ class Resolver:
         if name.isupper() and FOREIGN in held and (facts := self._memo.facts(path)):
             is_setting = facts.origin(receiver) == "django.conf.settings"
             return self.setting(path, name) if is_setting else ()
+        if name == "_meta":
+            return _NOTHING
         if name == "user" and before == "request":
             return self.models.user()
         if before == "user":

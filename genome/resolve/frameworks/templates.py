@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from empryo.genome.extract.facts import Term
 from empryo.genome.languages.profile import words
 from empryo.genome.resolve.evaluate import Evaluator
-from empryo.genome.resolve.frameworks.django_models import CLASSES, FORMS, Models, many
+from empryo.genome.resolve.frameworks.django_models import CLASSES, FORMS, OTHER, Models, many
 from empryo.genome.resolve.values import FOREIGN, MISSING, Value, Values
 
 _BUILT_IN = words("forloop loop request perms block paginator page_obj messages session")
@@ -33,7 +33,7 @@ class Resolver:
         if given and _UNTYPED not in given:
             return given
         if name in _BUILT_IN and not bound:
-            return (FOREIGN,)
+            return many([OTHER]) if name == "messages" else (FOREIGN,)
         # Where nothing says otherwise, a variable with a model's name holds that model.
         known = {value for value in given if value != _UNTYPED}
         rows = self._models.user() if name == "user" else self._models.named(name.replace("_", ""))

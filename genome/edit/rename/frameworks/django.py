@@ -156,8 +156,9 @@ def _follow_derived_names(renaming: Renaming) -> None:
     label = re.escape(app.label) if app else r"\w+"
     action = "(?:add|change|delete|view)_"
     sure = rf"""{label}\.{action}|admin:{label}_|/admin/{label}/|\bcodename=["']{action}"""
+    sure += rf"|\bmodel\W{{1,4}}{label}\."
     derived = (
-        rf"(?:(?P<sure>{sure})|\b{action}|\bmodel\W{{1,4}}(?:\w+\.)?)"
+        rf"(?:(?P<sure>{sure})|\b{action}|\bmodel\W{{1,4}})"
         rf"(?P<name>{renaming.old.lower()})(?=\b|_(?:add|change|changelist|delete|history)\b)"
     )
     reason = f"Django may derive this name from {renaming.old}."
