@@ -20,7 +20,7 @@ from empryo.genome.languages import family_of
 from empryo.genome.resolve.evaluate import Evaluator
 from empryo.genome.resolve.fixtures import fixture_names
 from empryo.genome.resolve.modules.base import ancestors
-from empryo.genome.resolve.values import ELSEWHERE, MISSING, NAMED
+from empryo.genome.resolve.values import ELSEWHERE, MISSING
 
 _NO_NAME = "(?!)"
 _SOLE_IMPORT = re.compile(rb" import \w++(?!( as \w+)?,)")
@@ -137,23 +137,6 @@ def uses_by_name(genome: Genome, path: str) -> Iterator[tuple[Term, Use]]:
     facts = genome.linked_facts(path)
     for term, uses in facts.uses()[0].items() if facts else ():
         yield from ((term, use) for use in uses if use[2] in BY_NAME)
-
-
-def possible_uses(genome: Genome, symbol: Symbol) -> Iterator[tuple[str, Use]]:
-    """Yield the uses by name of a member of this name that resolve to nothing, but may mean it.
-
-    The value's type is unknown, or is a base class that lacks the member.
-    """
-    evaluator, word = Evaluator(genome), encode(symbol.name)
-    for path in genome.linked_files:
-        if word not in genome.snapshot.read_if_small(path):
-            continue
-        for term, use in uses_by_name(genome, path):
-            term = term[1] if term[0] == "maybe" else term
-            if term[0] == "member" and term[2] == symbol.name:
-                is_resolved = any(value[0] in NAMED for value in evaluator.evaluate(path, term))
-                if not is_resolved and _may_hold(evaluator, path, term[1], symbol):
-                    yield path, use
 
 
 def settled_elsewhere(evaluator: Evaluator, path: str, name: str) -> set[int]:

@@ -15,6 +15,8 @@ from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of, is_test, language_of
 from empryo.genome.query.by_name import outside_uses
 from empryo.genome.query.project_tests import Case, ProjectTests
+from empryo.genome.resolve.frameworks.templates import renderers
+from empryo.genome.resolve.memo import Memo
 from empryo.genome.resolve.modules.base import ancestors
 from empryo.genome.resolve.values import FOREIGN
 
@@ -83,6 +85,9 @@ class ExecutionGraph:
         genome, key = self._genome, (node.path, node.name)
         if node.mode == "made":
             yield from self._makers(node)
+        if not (node.name or language_of(node.path)):
+            for path, entry in renderers(Memo(genome), node.path):
+                yield Edge(Node(path, entry[1], "held"))
         if (symbol := self._symbol(node)) is None:
             return
         yield from self._referrers(key, node.mode)

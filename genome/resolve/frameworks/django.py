@@ -163,6 +163,8 @@ class Resolver:
 
     def keyword(self, path: str, callee: Term, name: str) -> Values:
         """Return the field that a keyword sets, in a call of a model or of its factory."""
+        if name != "id" and not self._memo.declared(f"field:{name}"):
+            return ()
         rows = self.models.rows_in(tuple(filter(self._makes_rows, self.models.held(path, callee))))
         fields = tuple(field for row in rows for field in self.models.field(row, name))
         return fields or ((ELSEWHERE,) if rows and name == "id" else ())

@@ -7,6 +7,7 @@ from empryo.genome.extract.facts import Term
 from empryo.genome.languages.profile import words
 from empryo.genome.resolve.evaluate import Evaluator
 from empryo.genome.resolve.frameworks.django_models import CLASSES, FORMS, OTHER, Models, many
+from empryo.genome.resolve.memo import Memo
 from empryo.genome.resolve.values import FOREIGN, MISSING, Value, Values
 
 _BUILT_IN = words("forloop loop request perms block paginator page_obj messages session")
@@ -45,15 +46,13 @@ class Resolver:
 
     def _context(self, path: str, name: str) -> Iterator[Value]:
         """Yield what the views and templates that render a template give it under `name`."""
-        suffixes = (path[slash.end() :] for slash in re.finditer("^|/", path))
-        for suffix in suffixes:
-            for file, (kind, *given) in self._memo.declared(f"context:{suffix}"):
-                if kind == "view":
-                    yield from self._of_view(("instance", file, given[0]), given[1], name)
-                elif name in (terms := dict(given)):
-                    yield from self._given(file, terms[name])
-                elif kind == "template":
-                    yield from self._memo.cached(self._context, file, name)
+        for file, (kind, owner, *given) in renderers(self._memo, path):
+            if kind == "view":
+                yield from self._of_view(("instance", file, owner), given[0], name)
+            elif name in (terms := dict(given)):
+                yield from self._given(file, terms[name])
+            elif kind == "template":
+                yield from self._memo.cached(self._context, file, name)
 
     def _of_view(self, view: Value, own_name: str, name: str) -> Values:
         """Return a variable that a generic view supplies."""
@@ -95,6 +94,15 @@ class Resolver:
         # One name cannot follow two classes, so with both it counts as unknown.
         members = {self._evaluator.classes.inherited(o, name) for o in owners if o[0] in CLASSES}
         return () if len(members - {()}) > 1 else tuple(owners)
+
+
+def renderers(memo: Memo, template: str) -> Iterator[tuple[str, Term]]:
+    """Yield the file and the entry of each view or template that renders a template.
+
+    An entry has its kind, the qualified name of the function or class, and what that passes.
+    """
+    for slash in re.finditer("^|/", template):
+        yield from memo.declared(f"context:{template[slash.end() :]}")
 
 
 def registered(evaluator: Evaluator, key: str) -> Values:

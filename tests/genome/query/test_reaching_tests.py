@@ -174,3 +174,25 @@ def test_a_recording_names_the_tests_that_ran_it_until_its_callers_change(write,
 def test_a_command_that_runs_no_test_records_nothing(command, code, write, capfd):
     assert execute(["record", command, "--cwd", str(write(SHOP)), "--json"]) == 2
     assert json.loads(capfd.readouterr().out)["error"]["code"] == code
+
+
+def test_a_request_reaches_what_the_templates_of_its_view_call(write):
+    files = {
+        "app.py": """
+            from flask import Flask, render_template
+            app = Flask(__name__)
+            class Boat:
+                def draught(self): ...
+            @app.get("/boats/<number>")
+            def boat(number): return render_template("boat.html", boat=Boat())
+            @app.get("/tides")
+            def tides(): return render_template("tides.html")
+        """,
+        "templates/boat.html": '{% include "depth.html" %}',
+        "templates/depth.html": "{{ boat.draught() }}",
+        "test_app.py": """
+            def test_boat(client): client.get("/boats/1")
+            def test_tides(client): client.get("/tides")
+        """,
+    }
+    assert ids(write(files), "Boat.draught") == ["test_app.py::test_boat"]

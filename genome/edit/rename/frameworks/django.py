@@ -21,6 +21,7 @@ _TEMPLATES = r"\.(html?|txt|jinja2?|j2)$"
 _BY_COMPUTED_NAME = (
     r"(create|filter|exclude|get|update|Q|{})\w*\([^()]*\*\*|\.values\(|model_to_dict|changed_data"
     r"|(order_by|get_field|F|values_list)\(\*?[a-z]|update_fields=[a-z]|__dict__|admin:|/admin/"
+    r"|ModelAdmin|order_field|in update_fields|get_ordering"
 )
 """What a file has if a string in it can reach a field of the model whose name is filled in."""
 _VIEW_KINDS = ("ListView", "DetailView", "(Create|Update)View", "DeleteView")
@@ -144,6 +145,7 @@ def _follow_model(renaming: Renaming, row: Value) -> None:
         _ask_about_accessors(renaming, row)
         _keep_view_names(renaming, row)
         _follow_derived_names(renaming)
+        _ask_about_routes(renaming)
         _ask_about_sql(renaming, rf"(?<=_){old}\b", new, [row])
         names = (_WORD_BREAK.sub(" ", name).lower() for name in (renaming.old, renaming.new))
         _ask_about_labels(renaming, *names)
@@ -170,6 +172,17 @@ def _follow_derived_names(renaming: Renaming) -> None:
             renaming.edit(source.path, *match.span("name"), renaming.new.lower())
         else:
             renaming.offer(source, match.span("name"), renaming.new.lower(), reason)
+
+
+def _ask_about_routes(renaming: Renaming) -> None:
+    """Ask about `goat-list`, the name that a REST framework router derives from a model."""
+    old = renaming.old.lower()
+    is_given = any(renaming.search(r"\.py$", rf"""\b(base)?name=["']{old}["'-]"""))
+    if is_given or not any(renaming.search(r"\.py$", r"router\.register\(")):
+        return
+    for source, match in renaming.search(rf"\.py$|{_TEMPLATES}", rf"""["':]({old})-[\w-]+["']"""):
+        reason = f"A router may derive this route's name from {renaming.old}."
+        renaming.offer(source, match.span(1), renaming.new.lower(), reason)
 
 
 def _ask_about_accessors(renaming: Renaming, row: Value) -> None:

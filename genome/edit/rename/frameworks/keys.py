@@ -26,7 +26,7 @@ def ask_about_keys(
     `-name` or `name__in`, which count only with `lookups`.
     """
     name = rf"(?P<name>{re.escape(renaming.old)})"
-    whole = rf"-?(?:\w+__)?{name}(?:_id)?(?:__\w+)?" if lookups else name
+    whole = rf"-?(?:[\w{{}}%]*__)?{name}(?:_id)?(?:__[\w{{}}%]*)?" if lookups else name
     pattern = rf"""(?P<quote>["']){whole}(?P=quote)"""
     for source, match in renaming.search(r"\.py$", pattern):
         is_lookup = re.search(rb"__|^.-", match[0])

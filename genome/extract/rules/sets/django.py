@@ -84,6 +84,7 @@ _RELATIONS = {
 _BY_FIELD = re.compile(
     r"([\w.]+\.(fields|initial|errors|base_fields)|([\w.]+\.)?(cleaned|validated)_data|attrs)"
 )
+_POINTS_ELSEWHERE = re.compile(rb"(source|field_name|slug_field|method|method_name)\s*=")
 _INPUTS = ("django.*Form", "rest_framework.*Serializer")
 _READ_BY_LIBRARIES = "|".join(
     words(r"""DEBUG ADMINS MANAGERS ALLOWED_HOSTS INTERNAL_IPS INSTALLED_APPS MIDDLEWARE TEMPLATES
@@ -296,7 +297,7 @@ _FIELD_LISTS = Each(*(Argument(keyword=word) for word in ("fields", "exclude", "
 _INPUT_HOOK = Defined(r"(clean|validate)_\w+", kind="method")
 _METHOD_FIELD = Defined(r"get_\w+", kind="method", when=_is_method_field)
 _METHOD = Defined(kind="method")
-_FIELD = Defined(kind="field")
+_FIELD = Defined(kind="field", when=lambda found: _POINTS_ELSEWHERE.search(found.node.text or b""))
 _ROW = Computed("django:served_row", ThisClass())
 
 # A file that only imports the project's models can query them, so these apply everywhere.

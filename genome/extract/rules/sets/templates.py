@@ -41,6 +41,10 @@ _TOKEN = re.compile(
     re.ASCII,
 )
 _IS_TEMPLATE = re.compile(r"(template|jinja)[^/]*/|\.(jinja2?|j2|djhtml)$")
+_BY_ATTRIBUTE = re.compile(
+    r"(\|\s*(dictsort\w*:|(select|reject)attr\(|groupby\(|attr\()|\battribute\s*=)\s*$"
+)
+_REGROUPS = re.compile(r"\w\S*\s+by\s+$")
 _OPENING = frozenset({"for", "with", "macro", "blocktrans", "blocktranslate"})
 _PLAIN = frozenset({"load", "block", "endblock", "from", "import"})
 _MAX_STEPS = 12
@@ -90,7 +94,7 @@ class _Template:
         """Declare what an included or extended template sees: these variables, and this context."""
         if named := re.match(r"""\s*["']([^"']+)""", rest):
             bound = {name: term for scope in (*self._scopes, given) for name, term in scope.items()}
-            self._document.declare(f"context:{named[1]}", ("template", *bound.items()))
+            self._document.declare(f"context:{named[1]}", ("template", "", *bound.items()))
 
     def _expression(self, text: Text, *, is_url: bool = False) -> list[tuple[str, Term]]:
         """Add the uses in an expression. Return its values, each with its keyword or none."""
@@ -107,21 +111,30 @@ class _Template:
                 if is_name or (is_url and not values):
                     for (name,) in ROUTE_NAME.chains(Text(start + 1, token["string"][1:-1])):
                         use(("rule", "routes:named", name.text), name.start, end - 1)
+                elif _BY_ATTRIBUTE.search(text.text, 0, token.start()):
+                    rows = next((term for _, term in reversed(values) if term != LITERAL), UNKNOWN)
+                    self._dotted(start + 1, token["string"][1:-1], ("element", rows))
                 values.append((key, LITERAL))
+            elif (
+                _REGROUPS.search(text.text, 0, token.start())
+                and " as " in text.text[end - text.start :]
+            ):
+                self._dotted(start, token["dotted"], ("element", values[0][1]))
             else:
-                values.append((key, self._dotted(start, token["dotted"], bool(token["tail"]))))
+                owner = UNKNOWN if token["tail"] else None
+                values.append((key, self._dotted(start, token["dotted"], owner)))
             key = key if token["key"] else ""
         return values
 
-    def _dotted(self, start: int, dotted: str, is_tail: bool) -> Term:
-        """Add the uses in `a.b.c`. With `is_tail`, it follows a call or an index."""
-        term = UNKNOWN
+    def _dotted(self, start: int, dotted: str, owner: Term | None) -> Term:
+        """Add the uses in `a.b.c`. With an `owner`, `a` is its attribute and not a variable."""
+        term = owner or UNKNOWN
         for step, name in enumerate(dotted.split(".")):
             end = start + len(name)
-            term = UNKNOWN if step % _MAX_STEPS == 0 else term
-            if name[0].isdigit():
+            term = UNKNOWN if step >= _MAX_STEPS else term
+            if not name.isidentifier():
                 term = ("element", term)
-            elif step or is_tail:
+            elif step or owner:
                 for pattern, resolver in AFFIXES.items():
                     if inner := re.fullmatch(pattern, name):
                         span = start + inner.start("name"), start + inner.end("name")
@@ -143,9 +156,12 @@ def read_template(document: Document) -> None:
 
 
 def _declare_context(found: Found, names: list[str], given: Iterator[tuple[Text, Node]]) -> None:
+    """Declare the function around a place as one that renders templates with these variables."""
     pairs = [(key.text, found.code.terms.value(value)) for key, value in given]
-    for name in names if pairs else ():
-        found.code.declare(f"context:{name}", ("values", *pairs))
+    own = found.definition and found.definition.inner
+    scope = own or found.code.scopes.at(found.node.start_byte).nearest("function", "class")
+    for name in names:
+        found.code.declare(f"context:{name}", ("values", scope.owner or "", *pairs))
 
 
 def _declare_rendered(found: Found) -> None:
