@@ -12,6 +12,7 @@ from functools import cache
 from empryo.genome.base.source import decode, encode
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.extract.facts import CALLABLE_KINDS, TYPE_KINDS, Facts, Symbol, Term
+from empryo.genome.languages import family_of
 from empryo.genome.resolve.values import FOREIGN, NAMED
 
 _LOADED_BY_PATH = re.compile(
@@ -61,8 +62,19 @@ class Conventions:
                 yield f"A tool may load {symbol.path} and look for {name}."
             elif reader := self._reader_of(symbol.path):
                 yield f"{reader} takes its whole module, and may look for {name}."
+        if facts and not (symbol.parent or facts.exports or facts.imports):
+            yield from self._as_global(symbol)
         if symbol.path.endswith(".d.ts"):
             yield f"{name} describes code that is elsewhere."
+
+    def _as_global(self, symbol: Symbol) -> Iterator[str]:
+        """Yield the files that may take a name from a script which is no module."""
+        genome, word = self._genome, encode(symbol.name)
+        for path in genome.files if not symbol.path.endswith(".py") else ():
+            facts = genome.facts(path) if family_of(path) is family_of(symbol.path) else None
+            is_unbound = facts and word in facts.packed_uses and symbol.name not in facts.names
+            if facts and is_unbound and ("name", symbol.name) in facts.uses()[0]:
+                yield f"{path} may take {symbol.name} for a global."
 
     def _is_served(self, symbol: Symbol) -> bool:
         """Return whether a symbol looks like an application, or is an object that none imports."""

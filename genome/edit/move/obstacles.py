@@ -65,7 +65,7 @@ class Obstacles:
             following = next(later, None) if editor.container().type == "enum_body" else None
             if following and following.node.type != "enum_assignment":
                 yield f"gives {following.text} its number"
-        if symbol.kind == "constructor" or re.fullmatch(r"__\w+__", symbol.name):
+        if symbol.kind == "constructor" or re.fullmatch(r"__\w+__|__unittest", symbol.name):
             yield "is used by the language itself"
         for path, qualified in genome.overrides(symbol.path, symbol.qualified):
             yield f"overrides {path}::{qualified}, and runs in its place"
