@@ -17,6 +17,7 @@ from tree_sitter import Node
 
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.graph import reachable
+from empryo.genome.base.source import decode
 from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.edit.imports.annotations import quoting_uses
 from empryo.genome.edit.imports.edit import (
@@ -35,7 +36,7 @@ from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.imports.unused import is_reexported
 from empryo.genome.edit.move.load_order import ModuleSteps, Step, packages_around, reads_annotations
 from empryo.genome.edit.text.statement_list import line_after, line_before
-from empryo.genome.edit.text.style import starts_line
+from empryo.genome.edit.text.style import indent_at, indent_unit, starts_line
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.extract.facts import Key
 from empryo.genome.index.genome import Genome
@@ -399,16 +400,19 @@ def _inner_imports(file: ImportFile, body: Node, items: list[Item]) -> Iterator[
     elif peers:
         yield from (new_statement(file, peers, item) for item in items)
     else:
-        yield line_before(file.syntax, code[0], "\n".join(_joined(file, items)), 1)
+        room = file.width - len(indent_at(file.source, code[0].start_byte))
+        yield line_before(file.syntax, code[0], "\n".join(_joined(file, items, room)), 1)
 
 
-def _joined(file: ImportFile, items: list[Item]) -> Iterator[str]:
+def _joined(file: ImportFile, items: list[Item], room: int) -> Iterator[str]:
     """Yield the statements for `items` in order, with the plain names of a module in one."""
-    ordered = sorted(items, key=file.orders()[0])
+    ordered, unit = sorted(items, key=file.orders()[0]), decode(indent_unit(file.syntax))
     plain = [item for item in ordered if item.name and not item.alias]
     for item in ordered:
         names = [other.name for other in plain if other.module == item.module]
         if item not in plain or file.has_a_line_per_name:
             yield file.written(item)
         elif item.name == names[0]:
-            yield file.written(item._replace(name=", ".join(names)))
+            flat = file.written(item._replace(name=", ".join(names)))
+            lines = "".join(f"{unit}{name},\n" for name in names)
+            yield flat if len(flat) <= room else file.written(item._replace(name=f"(\n{lines})"))

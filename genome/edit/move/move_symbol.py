@@ -181,7 +181,8 @@ def _is_published(resolver: ImportResolver, moved: MovedDefinitions, to: str) ->
         return True
     if not isinstance(modules, typescript.Modules):
         return origin.path.endswith("__init__.py") and any(
-            is_public(origin, n) for n in moved.names
+            is_public(origin, symbol.name) or PublicApi(resolver).publisher(symbol)
+            for symbol in moved.symbols
         )
     if moved.offered and PublicApi(resolver).is_entry(origin.path):
         return True

@@ -33,6 +33,8 @@ from empryo.genome.syntax.nodes import BLOCKS, TextEdit, ancestors
 
 _REPOINT = "Point that at the new file earlier in the batch."
 _WRAPS = ("decorated_definition", "export_statement")
+_MEMBER = re.compile(rb"\.([\w$]++)(?!\()")
+_SETS_MEMBER = re.compile(rb"\.([\w$]+)\s*=(?!=)")
 _CHANGES = re.compile(rb"(\s*\.\s*[\w$]+|\[[^\]]*\])+\s*(\(|[-+|]?=(?!=))")
 
 
@@ -398,7 +400,12 @@ def _changed_after_reading(moved: MovedDefinitions, name: str) -> str:
             moved.holds(node.start_byte) or variables.function_around((*node.byte_range, "value"))
         ):
             changes.append(node.start_byte)
+    data = origin.source.data
+    read = {member[1] if (member := _MEMBER.match(data, use[1])) else b"" for use in reads}
     for use in moved.uses_left(name) if early else ():
+        assigned = _SETS_MEMBER.match(data, use[1])
+        if assigned and read.isdisjoint((assigned[1], b"")):
+            continue  # The code reads only other members.
         if is_data and _fills(origin, use) and not origin.source.data.endswith(b"@", 0, use[0]):
             changes.append(use[0])
     return next(

@@ -96,7 +96,8 @@ class PublicApi:
             if is_shipped and not _NOT_SHIPPED.match(inside) and (facts := genome.facts(path)):
                 is_private = re.search(r"(^|/)_(?!_init__)", inside)
                 if facts.public is not None and not is_private:
-                    yield path, set(facts.public)
+                    own = facts.by_name if path.endswith("__init__.py") else ()
+                    yield path, {*facts.public, *(n for n in own if re.fullmatch(r"[^_]\w*", n))}
                 elif path.endswith("__init__.py") and not is_private:
                     yield path, {name for name in self._names(path) if not name.startswith("_")}
 

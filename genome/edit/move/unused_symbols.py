@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from empryo.genome.base.errors import BadInput
@@ -15,7 +16,8 @@ from empryo.genome.edit.rename.occurrences import (
     is_never_a_use,
     is_text_node,
 )
-from empryo.genome.edit.rename.suspects import Suspect, linked_starts
+from empryo.genome.edit.rename.places import Usage
+from empryo.genome.edit.rename.suspects import linked_starts
 from empryo.genome.edit.rename.uses import UseFinder
 from empryo.genome.extract.facts import TYPE_KINDS, Symbol
 from empryo.genome.index.genome import Genome
@@ -28,10 +30,12 @@ _WORD = re.compile(rb"[\w$\x80-\xff]+")
 
 
 class _WithoutSearch(UseFinder):
-    """Finds the uses of symbols whose names are known to be spelled nowhere else."""
+    """Judges the symbols that have no sites, and whose names are spelled nowhere else."""
 
-    def _suspects(self, symbol: Symbol) -> list[Suspect]:
-        return []
+    def usage(self, symbol: Symbol) -> Usage:
+        group = self.related.group({symbol[:2]})
+        is_alone = len(group) == 1
+        return Usage(group, [], [], self._outside.places(group, is_used=False) if is_alone else [])
 
 
 def unused_symbols(
@@ -54,12 +58,11 @@ def unused_symbols(
     candidates = (symbol for same in by_name.values() for symbol in same if symbol not in spelled)
     for symbol in sorted(candidates, key=lambda symbol: (symbol.path, symbol.start)):
         is_inside_unused = (symbol.path, symbol.qualified.partition(".")[0]) in unused
-        if not is_inside_unused and not outside_uses(genome, symbol):
+        is_reached = is_inside_unused or outside_uses(genome, symbol)
+        if not (is_reached or any(around.conventions.reasons(symbol))):
             with suppress(BadInput):  # What no operation can remove is not listed.
-                obstacles = Obstacles(around, symbol, finder.find(symbol))
-                if not (
-                    any(obstacles.reasons()) or any(obstacles.users()) or any(obstacles.doubts())
-                ):
+                obstacles = Obstacles(around, symbol, finder.usage(symbol))
+                if not any(chain(obstacles.reasons(), obstacles.users(), obstacles.doubts())):
                     unused[symbol[:2]] = symbol
     return list(unused.values())
 
@@ -86,7 +89,7 @@ def _without_sites(around: Surroundings, path: str) -> Iterator[Symbol]:
         # Only a script's `export default name` and the like are listings that look like uses.
         may_be_listed = len(others) < 3 and not path.endswith(".py") and not symbol.parent
         is_free = not others or (may_be_listed and all(is_listing(around, *at) for at in others))
-        if is_free and not around.api.publisher(symbol):
+        if is_free and not (genome.overrides(path, qualified) or around.api.publisher(symbol)):
             yield symbol
 
 
