@@ -20,6 +20,9 @@ _MANIFEST = re.compile(
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|tox\.(ini|toml)|noxfile\.py|\.?mypy\.ini|Pipfile|[\w.-]*\.lock"
     r"|environment[\w.-]*\.ya?ml|[^/]*(requirements|constraints)[^/]*(/[^/]*)?\.(txt|in))$"
 )
+_REQUIREMENT = re.compile(
+    rb"""[<>=~]= ?\d|= ?["'][\^~*]|^[\s"'-]*[\w.[\]-]+["',\s]*$(?<!\])|dependencies|require|deps"""
+)
 _BUILT_FROM = ".pyx .pyi .c .cc .cpp .rs .proto .py.in"
 _DYNAMIC = re.compile(r"^def __getattr__\(", re.MULTILINE)
 _DISTRIBUTIONS = {
@@ -57,7 +60,13 @@ class Evidence:
 
     @cached_property
     def edits_dependencies(self) -> bool:
-        return any(map(_MANIFEST.search, self._lines.changes.files))
+        """Whether the change adds a line to a manifest that may name a package."""
+        added = (
+            set((change.after or b"").splitlines()) - set((change.before or b"").splitlines())
+            for path, change in self._lines.changes.files.items()
+            if _MANIFEST.search(path)
+        )
+        return any(_REQUIREMENT.search(line) for lines in added for line in lines)
 
     def texts_of(self, module: str) -> list[str]:
         """Return the text of each module that an import of this name could mean."""

@@ -324,9 +324,11 @@ async def test_what_checkers_let_through_is_refused(files, op, line, edit):
     assert [each.line for each in (await edit(files, op)).new_errors] == [line]
 
 
-async def test_a_changed_script_is_unchecked(edit):
-    files = PYTHON | {"bin/tool": "#!/usr/bin/env python3\nimport lib\n"}
-    assert (await edit(files, text("bin/tool", "import", "def ("))).unchecked == ("bin/tool",)
+async def test_a_changed_script_is_checked_only_if_it_is_python(edit):
+    files = PYTHON | {"bin/tool": "#!/usr/bin/env python3\nimport lib\n", "run": "#!/bin/sh\nls\n"}
+    outcome = await edit(files, text("bin/tool", "import", "def ("))
+    assert {error.path for error in outcome.new_errors} == {"bin/tool"}
+    assert (await edit({}, text("run", "ls", "pwd"))).unchecked == ("run",)
 
 
 @pytest.mark.parametrize(
