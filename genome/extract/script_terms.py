@@ -60,6 +60,7 @@ _RENDERS = words(
     mountSuspended render hydrate"""
 )
 """The functions that take a component and then its props, alone or under the key `props`."""
+_DISPLAYS = words("object array")
 _MAPS = words("Map ReadonlyMap WeakMap")
 _ALIKE = re.compile(
     r"Deep[A-Z]\w+|(Set|With)(Required|Optional)|(Maybe)?Promise(Like)?|Awaitable|Nullable|NoInfer"
@@ -93,6 +94,7 @@ class ScriptTerms(Terms):
         """The component, where the whole file is its template."""
         self._markup = syntax.markup
         self._narrowings = instance_tests(syntax)
+        self._displays = _DISPLAYS
         self._expected: dict[Span, Term] = {}
         self._forms.update(
             (m["keyof"][0].byte_range, ("keyof", m)) for m in syntax.matches("keyof")
@@ -106,6 +108,8 @@ class ScriptTerms(Terms):
 
     def name(self, name: str, offset: int) -> tuple[Term, bool]:
         if self._markup.framework:
+            if name == "Astro" and self.component.props is not UNKNOWN:
+                return ("object", ("entry", self.component.props, "props")), False
             if self.is_store(name):
                 return ("unboxed", self.name(name[1:], offset)[0]), False
             if self._markup.holding(offset, offset) and self.is_from_component(name, offset):
@@ -150,14 +154,8 @@ class ScriptTerms(Terms):
 
     # Values
 
-    def value(self, node: Node) -> Term:
-        if (kind := node.type) in ("object", "array") and self._depth < _MAX_NESTING:
-            self._depth += 1
-            term = self._object(node) if kind == "object" else self._array(node)
-            self._depth -= 1
-            return term
-        term = super().value(node)
-        return self.component.props if term == ("member", ("name", "Astro"), "props") else term
+    def _display(self, node: Node) -> Term:
+        return self._object(node) if node.type == "object" else self._array(node)
 
     def _object(self, literal: Node) -> Term:
         """Return the term for an object, with the values in it that may have members."""

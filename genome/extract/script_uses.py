@@ -17,7 +17,8 @@ _TAKES_KEYS = re.compile(r"Omit|Pick|Except|Optional|Required|Partial|Nullable|W
 """The generic types whose later arguments are keys of the first."""
 _UPDATE = re.compile(rb"""["']update:(\w+)["']""")
 """The event by which a Vue component changes a prop."""
-_BY_NAME = re.compile(rb"(?P<spy>spyOn|replaceProperty)|lazy|defineAsyncComponent|dynamic")
+_BY_NAME = re.compile(rb"(?:(?P<spy>spyOn|replaceProperty)|lazy|defineAsyncComponent|dynamic)\(")
+_MATCHER = re.compile(rb"\.to(?:Be|Equal|StrictEqual|Contain)\($")
 
 
 def bind_implied_names(names: Names, terms: ScriptTerms) -> None:
@@ -71,6 +72,8 @@ class _Reader:
         symbols = {each.name for each in self._names.definitions if each.qualified}
         for match in self._syntax.matches("literal"):
             literal = match["literal"][0]
+            if not literal.named_child_count or self._is_asserted(literal.start_byte):
+                continue
             if (expected := self._terms.expected(literal)) is not UNKNOWN:
                 for key in map(key_of, parts(literal)):
                     self._use("key", expected, key, "override" if key in symbols else "value")
@@ -103,17 +106,22 @@ class _Reader:
         terms = self._terms
         for match in self._syntax.matches("index"):
             self._use("member", terms.value(match["receiver"][0]), content_of(match["index"][0]))
+        data = self._syntax.source.data
         for match in self._syntax.matches("passed"):
             string = match["passed"][0]
-            key = content_of(string)
-            if key and self._syntax.text(key).isidentifier():
-                self._use("key", terms.wrap("keyed", terms.expected(string)), key)
-        for match in self._syntax.matches("call") if _BY_NAME.search(self._syntax.masked) else ():
-            end = match["callee"][0].end_byte
-            called = _BY_NAME.search(self._syntax.source.data, max(end - 20, 0), end)
-            listed = match["call"][0].child_by_field_name("arguments")
-            if called and called.end() == end and listed and parts(listed):
+            start, end = string.byte_range
+            if data[start + 1 : end - 1].replace(b"_", b"").isalnum() and not self._is_asserted(
+                start
+            ):
+                self._use("key", terms.wrap("keyed", terms.expected(string)), content_of(string))
+        for called in _BY_NAME.finditer(data):
+            listed = self._syntax.node_at(called.end() - 1, called.end()).parent
+            if listed and listed.type == "arguments" and parts(listed):
                 self._by_name(bool(called["spy"]), *parts(listed)[:2])
+
+    def _is_asserted(self, start: int) -> bool:
+        """Return whether a value goes to a test's matcher. Those are many, and expect no type."""
+        return bool(_MATCHER.search(self._syntax.source.data, max(start - 16, 0), start))
 
     def _by_name(self, is_spy: bool, first: Node, second: Node | None = None) -> None:
         """Read `spyOn(cart, "total")`, or the default export in `lazy(() => import("./Cart"))`."""

@@ -180,6 +180,7 @@ class Terms:
         self._chars = syntax.chars
         self._is_python = syntax.family.name == "python"
         self._narrowings = narrowings(syntax)
+        self._displays = _DISPLAYS if syntax.family.name == "python" else frozenset()
         self.result: Callable[[Match], Term | None] = lambda call: None
         """Gives the value of a call that a framework's rule describes."""
         self.locals_seen: set[Span] = set()
@@ -316,7 +317,7 @@ class Terms:
                 )
             else:
                 term = self._rare(span, form, match)
-        elif (kind := node.type) in _DISPLAYS and self._is_python:
+        elif (kind := node.type) in self._displays:
             term = self._display(node)
         elif kind in self._family.literals:
             term = LITERAL
