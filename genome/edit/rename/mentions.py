@@ -9,6 +9,7 @@ from empryo.genome.edit.changeset import Mention, Renamed
 from empryo.genome.edit.rename.occurrences import (
     PROSE,
     files_matching,
+    is_comment_or_doc,
     is_text_node,
     may_mention,
     occurrences,
@@ -20,7 +21,6 @@ from empryo.genome.edit.rename.suspects import Suspects, linked_starts
 from empryo.genome.extract.facts import Key
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import families_in
-from empryo.genome.syntax.nodes import is_comment
 
 MAX_MENTIONS = 200
 
@@ -53,7 +53,7 @@ def prose_places(genome: Genome, name: str, group: set[Key]) -> Iterator[Place]:
         owner = genome.enclosing(source.path, start)
         if owner and owner.name == name and owner[:2] not in group:
             continue
-        if _is_comment_or_doc(node) if node else source.path.endswith(PROSE):
+        if is_comment_or_doc(node) if node else source.path.endswith(PROSE):
             yield Place.of(source, start, name)
 
 
@@ -69,10 +69,3 @@ def _texts(
             for start, node in occurrences(source, word):
                 if (node is None or is_text_node(node)) and start not in taken:
                     yield source, start, node
-
-
-def _is_comment_or_doc(node: Node) -> bool:
-    string = node.parent
-    if node.type == "string_content" and string and string.parent:
-        return string.parent.type in ("expression_statement", "block", "module")
-    return is_comment(node)

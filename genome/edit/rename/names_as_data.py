@@ -109,7 +109,7 @@ class NamesAsData:
         """Whether the class makes fields of its keywords, as a data class does."""
         for owner in self._related.owners(self._group):
             constructors = self._evaluator.classes.inherited(("instance", *owner), "__init__")
-            if not constructors and not self._symbol.implicit:
+            if not constructors and not self._symbol.implicit and self._symbol.kind == "field":
                 return True
             for _, path, name in constructors:
                 symbol, data = (
@@ -147,7 +147,7 @@ class NamesAsData:
         owner = self._genome.enclosing(file.source.path, string.start_byte)
         is_local = bool(owner and owner.kind in _FUNCTION_KINDS)
         span = (owner.start, owner.end) if owner and is_local else (0, len(data))
-        if is_key and self._is_spread(file):
+        if is_key and holder.type != "comparison_operator" and self._is_spread(file):
             return True
         if is_key and _AS_DICTIONARY.search(data, *span):
             return True

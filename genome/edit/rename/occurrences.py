@@ -13,6 +13,7 @@ from empryo.genome.files.snapshot import read_file
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import Family, language_of
 from empryo.genome.syntax.cache import parse
+from empryo.genome.syntax.nodes import is_comment
 
 PROSE = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
 _TEXT = re.compile(r"comment|string|str_lit|text|content|haddock|pod|heredoc", re.IGNORECASE)
@@ -49,6 +50,13 @@ def whole_name(name: str, families: set[Family]) -> re.Pattern[bytes]:
 
 def is_text_node(node: Node) -> bool:
     return bool(_TEXT.search(node.type))
+
+
+def is_comment_or_doc(node: Node) -> bool:
+    string = node.parent
+    if node.type == "string_content" and string and string.parent:
+        return string.parent.type in ("expression_statement", "block", "module")
+    return is_comment(node)
 
 
 def files_matching(

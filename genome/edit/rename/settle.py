@@ -9,6 +9,7 @@ from tree_sitter import Node
 from empryo.genome.analysis.signatures import BY_POSITION
 from empryo.genome.analysis.variables import variables_of
 from empryo.genome.base.source import decode, encode
+from empryo.genome.edit.rename.escapes import is_confined
 from empryo.genome.edit.rename.libraries import Libraries, MemberKind
 from empryo.genome.edit.rename.names_as_data import NamesAsData
 from empryo.genome.edit.rename.places import Location, Place
@@ -172,7 +173,14 @@ class Settler:
             and all(map(self._is_used_typed, unreached))
         ):
             return keys
+        if not keys & self._group and self._is_confined:
+            return set()
         return self._by_elimination(file, name, subject)
+
+    @cached_property
+    def _is_confined(self) -> bool:
+        is_python = self._family.name == "python"
+        return is_python and is_confined(self._genome, self._related, self._group)
 
     def also_reached(self, place: Place) -> set[Key | None]:
         """Return what a resolved use may mean besides. `None` is a library's member.

@@ -14,6 +14,7 @@ from empryo.genome.edit.rename.markup_names import stray_attributes
 from empryo.genome.edit.rename.occurrences import (
     PROSE,
     files_matching,
+    is_comment_or_doc,
     is_never_a_use,
     is_text_node,
     may_mention,
@@ -52,6 +53,8 @@ _REASONS: dict[Form, str] = {
 }
 _STRINGS = ("string_content", "string_fragment")
 _FIELD = re.compile(r"^field_name|shorthand_field")
+_IN_TEMPLATE = re.compile(rb"(?:\{[{%][^{}]*[\w)\]]|\{[\w.]+)\.\Z")
+_TEMPLATE_FILE = re.compile(r"\.(s?tpl|tmpl|mako|pt|hbs|mustache|njk|liquid)$")
 _HISTORY = re.compile(r"(^|/)migrations/[^/]*\.py$")
 _IN_MARKUP_CODE = re.compile(rb"""(?:\{[^{}]*|[:@][\w.-]+=["'][^"']*|\bv-[\w.-]+=["'][^"']*)\Z""")
 
@@ -177,6 +180,10 @@ class Suspects:
             elif node.type in _STRINGS and node.text == encode(self._name):
                 if is_member or path in self.near:
                     yield start, "string"
+            elif node.type in _STRINGS:
+                is_python_data = is_member and path.endswith(".py") and not is_comment_or_doc(node)
+                if is_python_data and _IN_TEMPLATE.search(data, node.start_byte, start):
+                    yield start, "embedded"
             elif is_member and (form := _data_form(node)):
                 yield from [(start, form)] if path in self.near or form == "keyword" else ()
 
@@ -205,6 +212,10 @@ class Suspects:
         facts = self._genome.linked_facts(path)
         if (facts and facts.uses()[0]) or not may_mention(path, self._families):
             return
+        if is_member and _TEMPLATE_FILE.search(path):
+            starts = (match.start() for match in word.finditer(data))
+            found = (at for at in starts if _IN_TEMPLATE.search(data, max(at - 300, 0), at))
+            yield from ((start, "embedded") for start in found)
         if not any(family.embedded_in(path, lambda: data) for family in self._families):
             return
         stems = (
