@@ -97,9 +97,7 @@ async def test_a_new_file_is_formatted_but_verbatim_text_is_not(write, installed
     [
         (
             "prettier",
-            {
-                ".prettierrc": "{tabWidth: 8, overrides: [{files: src/a.ts, options: {tabWidth: 2}}]}"
-            },
+            {".prettierrc": "{semi: false, overrides: [{files: src/*, options: {semi: true}}]}"},
             {".prettierignore": "src/a.ts\n"},
         ),
         (
