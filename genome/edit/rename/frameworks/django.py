@@ -16,6 +16,7 @@ from empryo.genome.resolve.values import NAMED, Value
 _EDITING = r"django\..*(Create|Update)View|django_filters\..*"
 _SERIALISING = f"{FORMS}|{SERIALIZERS}|{_EDITING}"
 _WORD_BREAK = re.compile("(?<=[a-z])(?=[A-Z])")
+_REGISTERS = r"router\.register\("
 _FIXTURES = r"\.(jsonl?|ya?ml|xml)$"
 _TEMPLATES = r"\.(html?|txt|jinja2?|j2)$"
 _BY_COMPUTED_NAME = (
@@ -129,7 +130,9 @@ def _ask_about_labels(renaming: Renaming, old: str, new: str) -> None:
     if any(given.search(renaming.code_of(e)) for e in renaming.definitions if e.kind == "field"):
         return
     reason = f"This may be the label of {renaming.symbol.qualified}, which follows its name."
-    for source, match in renaming.search(r"test.*\.py$", rf"""assert.*["']((?i:{old})):?["']"""):
+    for source, match in renaming.search(
+        r"test.*\.py$", rf"""assert.*[^[]["']((?i:{old})):?["']"""
+    ):
         if re.search(rb"verbose_name|\.label\b", source.data):
             text = new.capitalize() if match[1][:1].isupper() else new
             renaming.offer(source, match.span(1), text, reason)
@@ -145,7 +148,7 @@ def _follow_model(renaming: Renaming, row: Value) -> None:
         _ask_about_accessors(renaming, row)
         _keep_view_names(renaming, row)
         _follow_derived_names(renaming)
-        _ask_about_routes(renaming)
+        _ask_about_routes(renaming, row)
         _ask_about_sql(renaming, rf"(?<=_){old}\b", new, [row])
         names = (_WORD_BREAK.sub(" ", name).lower() for name in (renaming.old, renaming.new))
         _ask_about_labels(renaming, *names)
@@ -174,15 +177,21 @@ def _follow_derived_names(renaming: Renaming) -> None:
             renaming.offer(source, match.span("name"), renaming.new.lower(), reason)
 
 
-def _ask_about_routes(renaming: Renaming) -> None:
+def _ask_about_routes(renaming: Renaming, row: Value) -> None:
     """Ask about `goat-list`, the name that a REST framework router derives from a model."""
     old = renaming.old.lower()
-    is_given = any(renaming.search(r"\.py$", rf"""\b(base)?name=["']{old}["'-]"""))
-    if is_given or not any(renaming.search(r"\.py$", r"router\.register\(")):
+    sites = renaming.genome.sites(*row[1:])
+    if not any(site[4].endswith(".queryset") for _, site in sites):
         return
-    for source, match in renaming.search(rf"\.py$|{_TEMPLATES}", rf"""["':]({old})-[\w-]+["']"""):
-        reason = f"A router may derive this route's name from {renaming.old}."
-        renaming.offer(source, match.span(1), renaming.new.lower(), reason)
+    routers = {source.path: source.data for source, _ in renaming.search(r"\.py$", _REGISTERS)}
+    given = re.compile(encode(rf"""{_REGISTERS}[^,]*,[^,()]*,\s*(basename=)?["']{old}["']"""))
+    for data in (data for data in routers.values() if not given.search(data)):
+        own = re.search(rb"""app_name\s*=\s*["'](\w+)""", data)
+        namespace = f"{decode(own[1])}:" if own else r"(?:\w+:)*"
+        named = rf"""(?<!\bname=)["']{namespace}({old})-[\w-]+["']"""
+        for source, match in renaming.search(rf"\.py$|{_TEMPLATES}", named):
+            reason = f"A router may derive this route's name from {renaming.old}."
+            renaming.offer(source, match.span(1), renaming.new.lower(), reason)
 
 
 def _ask_about_accessors(renaming: Renaming, row: Value) -> None:

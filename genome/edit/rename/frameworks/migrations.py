@@ -40,6 +40,7 @@ def migrate_field(renaming: Renaming, rows: list[Value]) -> None:
     """Add a migration to each app in which a table has the field, or an option names it."""
     old, new = renaming.old, renaming.new
     lookups = _renamed_lookups(renaming)
+    _require_no_early_query(renaming, rows)
     for app, states in _by_app(renaming, {*rows, *lookups}).items():
         first: list[ast.expr] = []
         renames: list[ast.expr] = []
@@ -67,6 +68,7 @@ def migrate_model(renaming: Renaming, row: Value) -> None:
         operations = []
         if state := states.get(row):
             _require_renamable(renaming, row)
+            _require_no_early_query(renaming, [row])
             operations.append(operation("RenameModel", old_name=old, new_name=new))
             operations += _named_after_model(renaming, app, row, state)
             if old.lower() != new.lower() and _has_permissions(renaming):
@@ -83,6 +85,21 @@ def _has_permissions(renaming: Renaming) -> bool:
     settings = renaming.models.memo.declared("setting:INSTALLED_APPS")
     sources = (renaming.genome.snapshot.source(path).data for path, _ in settings)
     return any(re.search(rb"""(?m)^[^#]*["']django\.contrib\.auth["']""", each) for each in sources)
+
+
+def _require_no_early_query(renaming: Renaming, rows: list[Value]) -> None:
+    """Refuse if a migration queries the model itself, and would do so before its table follows."""
+    genome = renaming.genome
+    for row in rows:
+        for path, (_, end, line, kind, _, _) in genome.sites(*row[1:]):
+            is_migration = "/migrations/" in f"/{path}" and path.endswith(".py")
+            data = genome.snapshot.read_if_small(path) if is_migration else b""
+            if is_migration and (kind == "call" or data.startswith(b".objects", end)):
+                raise BadInput(
+                    "not_applicable",
+                    f"{path}:{line} uses today's {row[2]} on an earlier database, which does not "
+                    f"have {renaming.new}. Have it take the model from apps.get_model first.",
+                )
 
 
 def _require_renamable(renaming: Renaming, row: Value) -> None:
