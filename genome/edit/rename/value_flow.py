@@ -184,7 +184,9 @@ class ValueFlow:
             callee.text or b""
         )
         if is_class and not items and self._evaluated(file, callee, False).values == {FOREIGN}:
-            return Traced(frozenset({FOREIGN}), True)
+            # A rule may know better, as it does that a `ForeignKey` holds its target.
+            ruled = self._evaluated(file, call, False)
+            return ruled if ruled.values else Traced(frozenset({FOREIGN}), True)
         for form, path, qualified in called.values:
             symbols = self._genome.named(path, qualified) if form in NAMED else []
             if symbols and symbols[0].kind in TYPE_KINDS and not items:
