@@ -24,6 +24,7 @@ ANNOTATIONS = Item("__future__", "annotations")
 IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")
 _FOR_CHECKERS = re.compile(rb"(\w+\.)?TYPE_CHECKING")
 _AMONG_IMPORTS = re.compile(rb"(try|if)\b|__\w+__\s*[:=]|sys\.path|os\.environ|[\w.]+\.setup\(")
+_LEAVES = rb"|\braise\b|\b(exit|skip)\("
 _SETTINGS = "ruff.toml .ruff.toml pyproject.toml .isort.cfg setup.cfg .flake8 tox.ini"
 
 
@@ -105,9 +106,7 @@ class PythonImports(ImportFile):
                 return True
             else:
                 branches += holder.children_by_field_name("consequence")
-            return not all(
-                re.search(word_pattern(name) + rb"|\braise\b", b.text or b"") for b in branches
-            )
+            return not all(re.search(word_pattern(name) + _LEAVES, b.text or b"") for b in branches)
 
         holders = self.holders(name)
         return bool(holders) and all(map(may_skip, holders)) and not self.is_for_checkers(name)

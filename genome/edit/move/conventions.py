@@ -112,7 +112,11 @@ class Conventions:
                 yield f"Some code takes {owner.name} as a whole, with {symbol.name} in it."
         if symbol.name in _OF_FILES and symbol.path.endswith(".py") and symbol.kind != "field":
             yield f"A library may take {symbol.parent} for a file, and call {symbol.name}."
-        for _, path, name in classes.lineage(symbol.path, symbol.parent):
+        ancestors = classes.lineage(symbol.path, symbol.parent)
+        is_script_hook = re.match("_[a-z]", symbol.name) and not symbol.path.endswith(".py")
+        if is_script_hook and FOREIGN in ancestors:
+            yield f"A base of {symbol.parent} may call {symbol.name}, as streams call _read."
+        for _, path, name in ancestors:
             for base in genome.named(path, name) if path else ():
                 if _LOOKS_AT_ITSELF.search(genome.snapshot.source(path).data, base.start, base.end):
                     yield f"{base.name} looks its members up by names that it computes."

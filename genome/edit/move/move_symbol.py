@@ -25,7 +25,7 @@ from empryo.genome.edit.imports.edit import (
     save,
 )
 from empryo.genome.edit.imports.exports import export_name, is_public, keep_as_module, unexport
-from empryo.genome.edit.imports.load_effects import registrations
+from empryo.genome.edit.imports.load_effects import is_script_block, registrations
 from empryo.genome.edit.imports.missing import ONLY_TYPES, imports_as_type
 from empryo.genome.edit.imports.model import Entry, ImportFile, Item
 from empryo.genome.edit.imports.python import PythonImports
@@ -37,6 +37,7 @@ from empryo.genome.edit.move.conventions import is_loaded_by_path
 from empryo.genome.edit.move.destination import Destination
 from empryo.genome.edit.move.import_cycles import LoadSimulation, make_loadable
 from empryo.genome.edit.move.kept_loads import keep_loads, load_of, with_load
+from empryo.genome.edit.move.load_order import packages_around
 from empryo.genome.edit.move.packages import respect_packages
 from empryo.genome.edit.move.preconditions import (
     MovedDefinitions,
@@ -149,27 +150,49 @@ def _opened(
 def _keep_registered(
     transaction: Transaction, resolver: ImportResolver, moved: MovedDefinitions, to: str
 ) -> None:
-    """Have the old file load the new one, if the code registers itself in a third module."""
-    home = moved.origin.path
+    """Have the old file load the new one, if the code registers itself as it loads."""
+    home, origin = moved.origin.path, moved.origin
     registries = {way.home for way in moved.registrations(resolver) if not way.is_fixture}
     genome = transaction.genome
-    if not registries or home in registries or LoadSimulation(genome).always_loads(home, to):
+    if not registries or LoadSimulation(genome).always_loads(home, to):
         return
-    file, origin = open_imports(genome, home), moved.origin
+    if home in registries and not _can_load_in_a_cycle(resolver, moved, to):
+        return
+    file = open_imports(genome, home)
+    above = [s for s in origin.facts.symbols if not s.parent and s.end <= moved.spans[0][0]]
     earlier = [
         symbol
-        for symbol in origin.facts.symbols
-        if not symbol.parent and symbol.end <= moved.spans[0][0]
+        for symbol in above
         for way in registrations(resolver, origin, origin.syntax.top_statement(symbol.end - 1))
         if way.home in registries
     ]
+    if home in registries:
+        earlier = above
     if not earlier:
         save(transaction, with_load(file, to))
     elif isinstance(file, PythonImports):
         # Routes and the like are tried in order, so the load takes the definition's place.
-        above = file.syntax.top_statement(file.facts.by_name[earlier[-1].qualified][-1].end - 1)
+        last = file.facts.by_name[earlier[-1].qualified][-1]
         text = file.written(load_of(file, to)._replace(tail="  # noqa: E402, F401"))
-        save(transaction, file.edited([line_after(file.syntax, above, text, 2)]))
+        gap = 2 if last.kind in ("function", "class") else 1
+        edit = line_after(file.syntax, file.syntax.top_statement(last.end - 1), text, gap)
+        save(transaction, file.edited([edit]))
+
+
+def _can_load_in_a_cycle(resolver: ImportResolver, moved: MovedDefinitions, to: str) -> bool:
+    """Return whether a Python file is always imported before the new one, and only once.
+
+    A file that runs as a script would be loaded a second time, with a second registry.
+    """
+    origin, genome = moved.origin, resolver.genome
+    statements = origin.syntax.root.named_children
+    is_module = origin.path.endswith(".py") and not origin.path.endswith("__main__.py")
+    if not is_module or any(is_script_block(node.text) for node in statements):
+        return False
+    is_imported = any(origin.path in genome.imports(path).values() for path in genome.files)
+    has_users = any(genome.incoming(origin.path).get(name) for name in moved.names)
+    is_new = not genome.snapshot.source(to).data.strip()
+    return is_new and not has_users and (is_imported or bool(packages_around(origin)))
 
 
 def _is_published(resolver: ImportResolver, moved: MovedDefinitions, to: str) -> bool:

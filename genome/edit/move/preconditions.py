@@ -35,6 +35,9 @@ _REPOINT = "Point that at the new file earlier in the batch."
 _WRAPS = ("decorated_definition", "export_statement")
 _MEMBER = re.compile(rb"\.([\w$]++)(?!\()")
 _SETS_MEMBER = re.compile(rb"\.([\w$]+)\s*=(?!=)")
+_OWN_FOLDER = re.compile(
+    rb"dirname\((?:[\w.]*(?:abs|real)path\()?__file__|Path\(__file__\)(?:\.resolve\(\))?\.parent"
+)
 _CHANGES = re.compile(rb"(\s*\.\s*[\w$]+|\[[^\]]*\])+\s*(\(|[-+|]?=(?!=))")
 
 
@@ -257,6 +260,8 @@ def _require_no_tie_to_file(moved: MovedDefinitions, to: ImportFile) -> None:
     family = origin.syntax.family
     ties = family.file_names.union(family.folder_names if leaves_folder else ())
     used = sorted(ties.difference(origin.facts.names).intersection(moved.needs))
+    if not leaves_folder and not re.search(rb"\b__file__\b", _OWN_FOLDER.sub(b"", moved.code)):
+        used = [name for name in used if name != "__file__"]
     own = rb"import\.meta\.(?:url|filename|main%s)" % (b"|dirname|resolve|glob" * leaves_folder)
     used += map(decode, re.findall(own, moved.code))
     if used:

@@ -73,6 +73,8 @@ def idle(): ...
     "web/package.json": '{"name": "web", "main": "index.ts"}',
     "web/index.ts": 'export { open } from "./door";\n',
     "web/door.ts": "export function open() {}\nfunction shut() {}\nexport default shut;\n",
+    "web/tap.ts": 'import { Readable } from "node:stream";\n() => new Tap();\n'
+    "class Tap extends Readable {\n  _read() {}\n}\n",
     "web/vite.config.ts": "const config = {};\nexport default config;\n",
 }
 
