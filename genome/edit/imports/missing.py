@@ -116,6 +116,13 @@ def plan_import(
         return ImportPlan(name, [item for item in items if not item.local_name])
     if not (present[0] or name in file.variables.names):
         return ImportPlan(name, items, is_own)
+    for entry in file.entries:
+        alias = file.bound(entry.item) if entry.statement.is_top else ""
+        is_usable = (
+            alias and entry.item.alias and not entry.item.typed and encode(alias) not in code
+        )
+        if is_usable and resolver.of_name(file, alias) == meant:
+            return ImportPlan(alias, [])
     if any(not item.local_name and "." in item.module for item in items):
         raise _taken(name, file, origin)
     stem = posixpath.basename(stem_of(meant[0])).partition(".")[0]

@@ -175,7 +175,8 @@ class PythonImports(ImportFile):
         def by(names: Callable[[Item], Any], *, mixed: bool) -> Callable[[Item], Any]:
             def key(item: Item) -> tuple[object, ...]:
                 form = bool(item.name) != from_first
-                return form and not mixed, by_module(item), form, names(item)
+                alias = item.alias if self.has_sorter else ""
+                return form and not mixed, by_module(item), form, names(item), alias
 
             return key
 

@@ -120,7 +120,7 @@ class Conventions:
             for base in genome.named(path, name) if path else ():
                 if _LOOKS_AT_ITSELF.search(genome.snapshot.source(path).data, base.start, base.end):
                     yield f"{base.name} looks its members up by names that it computes."
-        if owners[1:] and owners[-1].kind in TYPE_KINDS and owners[0].kind in CALLABLE_KINDS:
+        if any(owner.kind in CALLABLE_KINDS for owner in owners[:-1]):
             yield f"{symbol.parent} is made inside a function, which may hand it to other code."
         if owners and owners[-1].kind in ("variable", "constant") and self._is_passed(owners[-1]):
             yield f"Some code takes {owners[-1].name} as a whole, and may look for {symbol.name}."
