@@ -117,10 +117,8 @@ def plan_import(
     if not (present[0] or name in file.variables.names):
         return ImportPlan(name, items, is_own)
     for entry in file.entries:
-        alias = file.bound(entry.item) if entry.statement.is_top else ""
-        is_usable = (
-            alias and entry.item.alias and not entry.item.typed and encode(alias) not in code
-        )
+        alias = file.bound(entry.item) if entry.statement.is_top and entry.item.alias else ""
+        is_usable = alias and not entry.item.typed and encode(alias) not in code
         if is_usable and resolver.of_name(file, alias) == meant:
             return ImportPlan(alias, [])
     if any(not item.local_name and "." in item.module for item in items):
