@@ -239,25 +239,29 @@ class Declaration:
 async def change_parameters(transaction: Transaction, symbol: Symbol, plan: Plan) -> None:
     sites = await find_call_sites(transaction, symbol)
     planned = plan(sites.target.parameters)
-    for old, new in ((each.was, each.name) for each in planned):
-        if old and new and await asyncio.to_thread(follow_parameter, transaction, symbol, old, new):
+    _require_sound(sites, planned)
+    routed = set[str]()
+    for old, new in [(each.was, each.name) for each in planned if each.was and each.name]:
+        if await asyncio.to_thread(follow_parameter, transaction, symbol, old, new):
+            routed.add(old)
             # Its routes have changed, which may have moved it.
             symbol = locate(transaction.genome, symbol.target)
             sites = await find_call_sites(transaction, symbol)
-    await asyncio.to_thread(_change, transaction, sites, planned)
-
-
-def _change(transaction: Transaction, sites: CallSites, plan: Sequence[NewParameter]) -> None:
-    _require_sound(sites, plan)
-    _SignatureChange(transaction, sites, plan).apply()
+    await asyncio.to_thread(lambda: _SignatureChange(transaction, sites, planned, routed).apply())
 
 
 class _SignatureChange:
     """Applies a plan to every declaration and call, and asks about the callers it cannot see."""
 
     def __init__(
-        self, transaction: Transaction, sites: CallSites, plan: Sequence[NewParameter]
+        self,
+        transaction: Transaction,
+        sites: CallSites,
+        plan: Sequence[NewParameter],
+        routed: set[str],
     ) -> None:
+        """`routed` has the renamed parameters that a web framework's routes have followed."""
+        self._routed = routed
         self._transaction, self._sites, self._plan = transaction, sites, plan
         self._target = Declaration(sites.target, sites.target, plan)
         self._declarations: dict[Signature, Declaration] = {}
@@ -385,7 +389,7 @@ class _SignatureChange:
         spans = parametrized(target, old) if new and target.decorators else []
         for span in spans:
             self._editor(target.file.source.path).put(*span, encoded_for(target.file.source, new))
-        return bool(spans)
+        return bool(spans) or old in self._routed
 
     def _require_all_callers_known(self) -> None:
         """Refuse if some calls cannot be found, unless they would still work."""
