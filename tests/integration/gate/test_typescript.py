@@ -320,3 +320,19 @@ async def test_a_workspaces_built_declarations_give_way_to_their_sources(project
     (project.root / "node_modules/lib").symlink_to("../lib")
     assert await project.breaks(text("lib/src/index.ts", *WIDEN)) == ["app/main.ts"]
     await project.passes({"op": "rename", "target": "lib/src/index.ts::f", "name": "g"})
+
+
+async def test_the_server_renames_a_unions_member_and_settles_a_use(project):
+    project.install("5")
+    lib = 'export type Mood = "calm" | "wild";\nexport class Bag { size = 1; }\n'
+    app = (
+        'import type { Mood } from "./lib";\nexport const mood: Mood = "calm";\n'
+        "const same = <T>(x: T[]) => x.map((y) => y)[0];\n"
+        "export const size = same([new Map()]).size;\n"
+    )
+    project.write({"tsconfig.json": tsconfig(), "lib.ts": lib, "app.ts": app})
+    outcome = await project.passes(
+        {"op": "rename", "target": "lib.ts:1:21", "name": "still"},
+        {"op": "rename", "target": "Bag.size", "name": "volume"},
+    )
+    assert outcome.changes.files["app.ts"].after == app.replace("calm", "still").encode()
