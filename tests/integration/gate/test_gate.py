@@ -334,7 +334,7 @@ async def test_a_changed_script_is_checked_only_if_it_is_python(edit):
 @pytest.mark.parametrize(
     ("path", "code", "target"),
     [
-        ("m.py", "class S:\n    size: int\ntype(S())(size=2)\n", "S.size"),
+        ("m.py", "class S:\n    size: int\nmake(size=2)\n", "S.size"),
         ("m.py", "class S:\n    size: int\nvars(S())['size']\n", "S.size"),
         (
             "m.ts",
@@ -358,11 +358,11 @@ async def test_a_rename_of_what_a_library_calls_asks(edit):
     )
 
 
-async def test_a_rename_in_a_component_is_unchecked_and_points_at_its_template(edit, root):
+async def test_a_rename_in_a_component_is_unchecked_and_reaches_its_template(edit, root):
     files = {"A.vue": "<script setup>\nconst n = 1\n</script>\n<template>{{ n }}</template>\n"}
     outcome = await edit(files, {"op": "rename", "target": "n", "name": "count"})
-    assert (outcome.verdict, [each.line for each in outcome.new_errors]) == ("failed", [4])
-    assert (root / "A.vue").read_text() == files["A.vue"]
+    assert outcome.verdict == "unchecked"
+    assert (root / "A.vue").read_text() == files["A.vue"].replace(" n ", " count ")
 
 
 async def test_a_second_definition_is_refused_unless_it_is_an_alternative(edit):

@@ -324,15 +324,15 @@ async def test_a_workspaces_built_declarations_give_way_to_their_sources(project
 
 async def test_the_server_renames_a_unions_member_and_settles_a_use(project):
     project.install("5")
-    lib = 'export type Mood = "calm" | "wild";\nexport class Bag { size = 1; }\n'
+    lib = 'export type Mood = "calm" | "wild";\nexport class Bag { length = 1; }\n'
     app = (
         'import type { Mood } from "./lib";\nexport const mood: Mood = "calm";\n'
         "const same = <T>(x: T[]) => x.map((y) => y)[0];\n"
-        "export const size = same([new Map()]).size;\n"
+        "export const size = same([[1]]).length;\n"
     )
     project.write({"tsconfig.json": tsconfig(), "lib.ts": lib, "app.ts": app})
     outcome = await project.passes(
         {"op": "rename", "target": "lib.ts:1:21", "name": "still"},
-        {"op": "rename", "target": "Bag.size", "name": "volume"},
+        {"op": "rename", "target": "Bag.length", "name": "volume"},
     )
     assert outcome.changes.files["app.ts"].after == app.replace("calm", "still").encode()

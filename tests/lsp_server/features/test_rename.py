@@ -60,7 +60,7 @@ async def test_a_local_is_renamed(write, start):
     assert editor.texts["a.py"] == "def f():\n    '🙂'; count = 1\n    return count\n"
 
 
-async def test_a_rename_that_breaks_a_protocol_names_the_break(write, start):
+async def test_a_rename_of_what_a_library_calls_waits_for_a_decision(write, start):
     write(
         {
             "box.py": "class Box:\n    def write(self, text: str, /) -> int:\n        return 1\n",
@@ -69,7 +69,7 @@ async def test_a_rename_that_breaks_a_protocol_names_the_break(write, start):
     )
     editor = await start()
     editor.open("box.py")
-    with pytest.raises(JsonRpcException, match=r"(?s)refused.*use\.py:5"):
+    with pytest.raises(JsonRpcException, match="1 place to decide on"):
         await editor.rename("box.py", "write", "store")
 
 
