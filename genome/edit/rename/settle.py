@@ -350,24 +350,12 @@ class Settler:
         is_foreign = bool(library) and all(self._library(path, other) for other in others)
         if not ours:
             return theirs if theirs or is_foreign else None
-        if theirs and not is_foreign and (named := self._named_after(file, receiver, theirs)):
-            return named
         is_shaped = any(not self._library(path, other) for other in others)
         is_alone = not (theirs or is_foreign)
         place = Suspect(self._place_of(file, name), "member")
         return (
             self._group if is_alone and (is_shaped or not self._has_unseen_rival(place)) else None
         )
-
-    def _named_after(self, file: ParsedFile, receiver: Node, rivals: set[Key]) -> set[Key]:
-        """Return the members of the one class after which a variable such as `cart` is named."""
-        word = file.text(receiver).rpartition(".")[2].replace("_", "").lower()
-        owners = {key: key[1].split(".")[-2].lstrip("_").lower() for key in self._group | rivals}
-        alike = {
-            key for key, owner in owners.items() if owner.endswith(word) or owner.startswith(word)
-        }
-        exact = {key for key in alike if owners[key] == word}
-        return exact if len(exact) == 1 and alike <= self._related.group(exact) else set()
 
     def _place_of(self, file: ParsedFile, name: Node) -> Place:
         return Place.of(file.source, name.start_byte, self._symbol.name)
