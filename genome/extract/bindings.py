@@ -10,7 +10,7 @@ from tree_sitter import Node
 from empryo.genome.base.intervals import Nesting
 from empryo.genome.base.source import encode
 from empryo.genome.extract.definitions import find_definitions, origins_of
-from empryo.genome.extract.facts import UNKNOWN, Term, Use, UseKind
+from empryo.genome.extract.facts import UNKNOWN, Term, Use, UseKind, member_of
 from empryo.genome.extract.fixtures import Fixtures
 from empryo.genome.extract.python_flow import public_names, unpacked
 from empryo.genome.extract.rules.code import Code
@@ -65,6 +65,14 @@ class Names:
         for match in self.syntax.matches("load"):
             self.module(match["module"][0])
         return self
+
+    def close(self) -> None:
+        """Cut the cycles between the parts, which would keep all of the file's matches alive.
+
+        Leaving those to the garbage collector would make an index a quarter slower.
+        """
+        for part in (self.code, self.terms, self):
+            vars(part).clear()
 
     @cached_property
     def code(self) -> Code:
@@ -343,7 +351,7 @@ def _read_quoted_types(names: Names) -> None:
             start = content.start_byte + len(encode(text[: dotted.start()]))
             term = None
             for part in dotted.group().split("."):
-                term = ("member", term, part) if term else terms.name(part, start)[0]
+                term = member_of(term, part) if term else terms.name(part, start)[0]
                 end = start + len(encode(part))
                 names.uses[term].append((start, end, "type"))
                 start = end + 1

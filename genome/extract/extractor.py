@@ -3,6 +3,7 @@
 import marshal
 import threading
 from collections import Counter, defaultdict
+from contextlib import closing
 from functools import cached_property
 from itertools import takewhile
 
@@ -57,6 +58,10 @@ class Extractor:
             self._facts = self._facts or self._extract()
             return self._facts
 
+    def close(self) -> None:
+        """Free the file's tree and matches now. The extractor cannot be used afterwards."""
+        self._names.close()
+
     def _extract(self) -> Facts:
         syntax, names = self.syntax, self._names
         names.bind_all()
@@ -93,16 +98,16 @@ class Extractor:
         packages = sorted(syntax.matches("package"), key=lambda m: m["package"][0].start_byte)
         packages[1:] = takewhile(lambda match: "chained" in match, packages[1:])
         return Facts(
-            symbols=(*symbols, *rules.symbols),
+            symbols=symbols,
             package=".".join(syntax.specifier(match["package"][0]) for match in packages),
             names=top,
             exports=exports,
             stars=tuple(names.stars),
             public=public or None,
-            extends=rules.extends | self._extensions(),
+            extends=self._extensions(),
             marks=dict(rules.marks),
-            declares=names.code.declares,
-            roots=roots_in((*names.uses, *(s.value for s in (*symbols, *rules.symbols)))),
+            declares=names.code.declared(),
+            roots=roots_in((*names.uses, *(s.value for s in symbols))),
             imports=tuple(sorted(names.specifiers)),
             hints=self._hints(public),
             partial=syntax.root.has_error,
@@ -253,4 +258,7 @@ def facts_of(source: Source) -> Facts | None:
     syntax = parse(source, keep=is_shared)
     if syntax.is_too_deep():
         return None
-    return (extractor_of(syntax) if is_shared else Extractor(syntax)).facts()
+    if is_shared:
+        return extractor_of(syntax).facts()
+    with closing(Extractor(syntax)) as extractor:
+        return extractor.facts()

@@ -109,10 +109,27 @@ Mark = tuple[str, str, str, str, str]
 match, the origins of the bases that its class must have, and a detail. See `rules.Outside`."""
 
 _MAX_STEPS = 20
+_MAX_CHAIN = 80
 
 
 def member_of(term: Term, name: str) -> Term:
-    return ("member", term, name)
+    return ("member", shallow(term), name)
+
+
+def shallow(term: Term) -> Term:
+    """Return a term that a longer chain is built on, or `UNKNOWN` if its own chain is too long.
+
+    Text can spell a chain of any length, but a deep tuple can be neither hashed nor stored.
+    """
+    inner = term
+    for _ in range(_MAX_CHAIN):
+        for part in inner:
+            if type(part) is tuple:
+                inner = part
+                break
+        else:
+            return term
+    return UNKNOWN
 
 
 def origin_of(term: Term, meaning: Callable[[Term], Term | None]) -> str:

@@ -4,7 +4,7 @@ import re
 
 from empryo.genome.base.source import decode
 from empryo.genome.extract.bindings import Names
-from empryo.genome.extract.facts import Term, UseKind
+from empryo.genome.extract.facts import Term, UseKind, member_of
 from empryo.genome.extract.script_terms import ScriptTerms
 from empryo.genome.syntax.nodes import Span
 
@@ -46,7 +46,7 @@ def _read_names(
         term = terms.module(decode(match["module"])) if match["module"] else None
         for part in match["dotted"].split(b".") if match["dotted"] else ():
             if term or part in imported:
-                term, is_use = ("member", term, decode(part)) if term else imported[part], True
+                term, is_use = member_of(term, decode(part)) if term else imported[part], True
             else:
                 term, is_use = terms.name(decode(part), start)
             if is_use:

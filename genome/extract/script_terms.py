@@ -9,7 +9,7 @@ from tree_sitter import Node
 from empryo.genome.base.source import encode
 from empryo.genome.extract.components import Component, content_of, first_in, key_of
 from empryo.genome.extract.definitions import Definition
-from empryo.genome.extract.facts import LITERAL, UNKNOWN, Term
+from empryo.genome.extract.facts import LITERAL, UNKNOWN, Term, member_of
 from empryo.genome.extract.script_flow import instance_tests
 from empryo.genome.extract.terms import Binding, Scope, Scopes, Terms, bounded
 from empryo.genome.languages.markup.model import Word, camel_case
@@ -21,6 +21,7 @@ _MAX_PARAMETERS = 8
 _MAX_NESTING = 12
 _MAX_ENTRIES = 24
 _MAX_ITEMS = 4
+_MAX_SELECTORS = 64
 _FUNCTION_VALUES = ("arrow_function", "function_expression")
 _PARAMETERS = ("required_parameter", "optional_parameter")
 _TRANSPARENT = words(
@@ -427,17 +428,17 @@ class ScriptTerms(Terms):
             return UNKNOWN
         component: Term = ("name", name)
         for member in rest:
-            component = ("member", component, member)
+            component = member_of(component, member)
         return ("parameter", component, int(word.role == "event"))
 
     @cached_property
     def _selectors(self) -> dict[Span, str]:
         """For each Angular element, the selectors that it matches: its name and its attributes."""
         chars = self._syntax.chars
-        selectors: dict[Span, str] = {}
+        by_tag: dict[Span, list[str]] = {}
         for _, (start, end), tag in self._markup.words:
-            selectors[tag] = f"{selectors.get(tag) or chars[tag[0] : tag[1]]} [{chars[start:end]}]"
-        return selectors
+            by_tag.setdefault(tag, [chars[tag[0] : tag[1]]]).append(f"[{chars[start:end]}]")
+        return {tag: " ".join(selectors[:_MAX_SELECTORS]) for tag, selectors in by_tag.items()}
 
     # Destructuring
 

@@ -7,7 +7,7 @@ from tree_sitter import Node
 from empryo.genome.base.source import decode, encode
 from empryo.genome.extract.bindings import Names
 from empryo.genome.extract.components import content_of, key_of
-from empryo.genome.extract.facts import TEMPLATE, UNKNOWN, Term, UseKind
+from empryo.genome.extract.facts import TEMPLATE, UNKNOWN, Term, UseKind, member_of
 from empryo.genome.extract.jsdoc import read_comments
 from empryo.genome.extract.script_terms import ScriptTerms, literal_keys
 from empryo.genome.languages.markup.model import camel_case
@@ -17,7 +17,9 @@ _TAKES_KEYS = re.compile(r"Omit|Pick|Except|Optional|Required|Partial|Nullable|W
 """The generic types whose later arguments are keys of the first."""
 _UPDATE = re.compile(rb"""["']update:(\w+)["']""")
 """The event by which a Vue component changes a prop."""
-_BY_NAME = re.compile(rb"(?:(?P<spy>spyOn|replaceProperty)|lazy|defineAsyncComponent|dynamic)\(")
+_SPIES = (rb"spyOn\(", rb"replaceProperty\(")
+_LAZY_LOADERS = (rb"lazy\(", rb"defineAsyncComponent\(", rb"dynamic\(")
+"""Patterns that start with plain text are searched for many times faster than one alternation."""
 _MATCHER = re.compile(rb"\.to(?:Be|Equal|StrictEqual|Contain)\($")
 
 
@@ -114,10 +116,11 @@ class _Reader:
                 start
             ):
                 self._use("key", terms.wrap("keyed", terms.expected(string)), content_of(string))
-        for called in _BY_NAME.finditer(data):
-            listed = self._syntax.node_at(called.end() - 1, called.end()).parent
-            if listed and listed.type == "arguments" and parts(listed):
-                self._by_name(bool(called["spy"]), *parts(listed)[:2])
+        for pattern in (*_SPIES, *_LAZY_LOADERS):
+            for called in re.finditer(pattern, data):
+                listed = self._syntax.node_at(called.end() - 1, called.end()).parent
+                if listed and listed.type == "arguments" and parts(listed):
+                    self._by_name(pattern in _SPIES, *parts(listed)[:2])
 
     def _is_asserted(self, start: int) -> bool:
         """Return whether a value goes to a test's matcher. Those are many, and expect no type."""
@@ -169,7 +172,7 @@ class _Reader:
         for step in steps:
             end = start + len(step.encode(errors="surrogateescape"))
             term = (
-                ("member", term, step)
+                member_of(term, step)
                 if term
                 else ("name", self._terms.component_named((start, end)))
             )

@@ -10,7 +10,7 @@ from typing import Literal
 from tree_sitter import Node
 
 from empryo.genome.base.intervals import Nesting, outermost_first
-from empryo.genome.extract.facts import LITERAL, UNKNOWN, Term
+from empryo.genome.extract.facts import LITERAL, UNKNOWN, Term, member_of
 from empryo.genome.extract.python_flow import narrowings
 from empryo.genome.languages.profile import words
 from empryo.genome.syntax.nodes import Span
@@ -473,7 +473,7 @@ class Terms:
             elif role is None:
                 term = self.name(first, content.start_byte)[0]
                 for member in members:
-                    term = ("member", term, member)
+                    term = member_of(term, member)
                 for form in forms:
                     term = self.wrap(form, term)
                 return term

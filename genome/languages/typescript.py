@@ -15,11 +15,13 @@ AUGMENTS = "<augments>"
 """Starts the hint that names a module to which the file adds declarations."""
 
 _SPECIFIER = re.compile(
-    rb"""(?:\bfrom|\bimport|\b(?:import|require)\s*\(|<reference\s+path\s*=)\s*["'`]([^"'`\s]+)["'`]"""
+    rb"""(?:from(?<!\wfrom)|import(?<!\wimport)(?:\s*\()?|require(?<!\wrequire)\s*\("""
+    rb"""|<reference\s+path\s*=)\s*["'`]([^"'`\s]+)["'`]"""
 )
-_AUGMENTED = re.compile(rb"""\bdeclare\s+module\s*["']([^"'\s]+)["']""")
+"""Here and below, a leading `\\b` would make the search several times slower."""
+_AUGMENTED = re.compile(rb"""declare(?<!\wdeclare)\s+module\s*["']([^"'\s]+)["']""")
 _MODULE = re.compile(rb"^(\xef\xbb\xbf)?(import[\s{*\"']|export[\s{*])", re.MULTILINE)
-_GLOBALS = re.compile(rb"\bdeclare\s+global\b|\bexport\s+as\s+namespace\b")
+_GLOBALS = re.compile(rb"declare(?<!\wdeclare)\s+global\b|export(?<!\wexport)\s+as\s+namespace\b")
 GLOBAL_NAMES = """AbortController AbortSignal Array ArrayBuffer ArrayLike AsyncGenerator
     AsyncIterable Awaited BigInt Blob Body BodyInit Boolean Buffer Bun Cache Comment Crypto
     CryptoKey CustomEvent DataView Date Deno Document Element Error Event EventTarget Exclude

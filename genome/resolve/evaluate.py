@@ -97,6 +97,7 @@ class Evaluator:
         elif form == "rule":
             values = self._resolve(term[1], path, *term[2:])
         elif form == "module":
+            self.memo.consulted.add(path)
             module = self.memo.genome.imports(path).get(term[1])
             values = (("module", module, "") if module else FOREIGN,)
         elif len(values := tuple(self._evaluate(path, term, receivers))) > 1:

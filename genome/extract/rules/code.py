@@ -32,12 +32,14 @@ class Declaring:
     """Holds what one file adds to the project's tables."""
 
     def __init__(self) -> None:
-        self.declares: dict[str, tuple[Term, ...]] = {}
+        self._tables: dict[str, dict[Term, None]] = {}
 
     def declare(self, key: str, entry: Term) -> None:
         """Add an entry to a table of the whole project, which a resolver reads."""
-        if entry not in (known := self.declares.get(key, ())):
-            self.declares[key] = (*known, entry)
+        self._tables.setdefault(key, {})[entry] = None
+
+    def declared(self) -> dict[str, tuple[Term, ...]]:
+        return {key: tuple(entries) for key, entries in self._tables.items()}
 
 
 class Code(Declaring):
@@ -56,9 +58,13 @@ class Code(Declaring):
         self.definitions, self.uses = definitions, uses
         self.extract: Callable[[Source], Facts | None] = lambda source: None
         """Gives the facts of code that is embedded in this file."""
+        self._seen: dict[Term, set[Use]] = {}
 
     def use(self, term: Term, start: int, end: int, kind: UseKind = "string") -> None:
-        if (start, end, kind) not in self.uses[term]:
+        if (seen := self._seen.get(term)) is None:
+            seen = self._seen[term] = set(self.uses[term])
+        if (start, end, kind) not in seen:
+            seen.add((start, end, kind))
             self.uses[term].append((start, end, kind))
 
     def dispatch(self, owner: Term | None, pattern: str, at: Node) -> None:
@@ -77,6 +83,28 @@ class Code(Declaring):
             return self.terms.bound(binding) if binding else None
         definition = self.by_name.get(term[1])
         return self.terms.origins(definition.origins if definition else ())
+
+    @cached_property
+    def _aliases(self) -> dict[str, str]:
+        """The real name of each name that is imported under another."""
+        text, imports = self.syntax.text, self.syntax.matches("import")
+        renamed = (match for match in imports if "alias" in match and "name" in match)
+        return {text(match["alias"][0]): text(match["name"][0]) for match in renamed}
+
+    def called_name(self, callee: Node) -> str:
+        """Return the last name of a callee, or the real name of an alias."""
+        name = self.syntax.chars[callee.start_byte : callee.end_byte].rpartition(".")[2]
+        return self._aliases.get(name, name)
+
+    @cached_property
+    def calls(self) -> dict[str, list[Match]]:
+        """The calls and the bare decorators, by `called_name`."""
+        decorators = (m["context.decorator"] for m in self.syntax.matches("context.decorator"))
+        bare = ({"call": nodes, "callee": nodes} for nodes in decorators)
+        calls: dict[str, list[Match]] = {}
+        for match in (*self.syntax.matches("call"), *bare):
+            calls.setdefault(self.called_name(match["callee"][0]), []).append(match)
+        return calls
 
     @cached_property
     def by_name(self) -> dict[str, Definition]:
@@ -138,6 +166,11 @@ class Found:
             return self.code.by_decorator[parent]
         assigned = self.code.by_value.get(self.node.start_byte)
         return assigned if assigned and assigned.match["value"][0] == self.node else None
+
+    @cached_property
+    def origins(self) -> list[str]:
+        """The dotted names of what it calls."""
+        return self.code.origins(self.match["callee"][0])
 
     @cached_property
     def _listed(self) -> list[Node]:

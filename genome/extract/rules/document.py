@@ -41,7 +41,7 @@ def document_facts(source: Source, extract: Extract) -> Facts:
         public=None,
         extends={},
         marks={},
-        declares=document.declares,
+        declares=document.declared(),
         imports=(),
         roots=roots_in(uses),
         hints=(),

@@ -3,22 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from importlib import import_module
+from typing import Generic, TypeVar
 
-from tree_sitter import Node
-
-from empryo.genome.base.source import encode
 from empryo.genome.extract.definitions import Definition
-from empryo.genome.extract.facts import (
-    BY_NAME,
-    UNKNOWN,
-    Extension,
-    Mark,
-    Symbol,
-    Term,
-    as_symbol,
-)
+from empryo.genome.extract.facts import BY_NAME, UNKNOWN, Mark, Term
 from empryo.genome.extract.rules.code import Code, Found, Text
 from empryo.genome.extract.rules.sets import SETS
 from empryo.genome.extract.rules.vocabulary import (
@@ -26,7 +16,6 @@ from empryo.genome.extract.rules.vocabulary import (
     Call,
     Captured,
     Defined,
-    Defines,
     Outside,
     Receives,
     Refers,
@@ -38,7 +27,11 @@ from empryo.genome.extract.rules.vocabulary import (
 )
 from empryo.genome.syntax.tree import Match
 
-_Placed = Visits | Refers | Defines | Outside
+_Placed = Visits | Refers | Outside
+_Place = TypeVar("_Place", Defined, Accessed)
+_ANY = ".*"
+_GROUP_NAME = re.compile(r"(?<=\()\?P<\w+>")
+_whole = cache(lambda pattern: re.compile(pattern).fullmatch)
 
 
 @cache
@@ -46,6 +39,21 @@ def _rule_sets(family: str) -> list[RuleSet]:
     """Load a family's rule sets. A module's `RULES` is one set, or a tuple of them."""
     modules = (import_module(f"{__package__}.sets.{name}").RULES for name in SETS.get(family, ()))
     return [each for sets in modules for each in (sets if isinstance(sets, tuple) else [sets])]
+
+
+class _ByName(Generic[_Place]):
+    """Rules whose places have a pattern for a name. Most names fit none, which one match shows."""
+
+    def __init__(self, rules: list[tuple[_Place, _Placed]]) -> None:
+        self._rules: list[tuple[_Place, _Placed]] = rules
+        self._always: list[tuple[_Place, _Placed]] = [r for r in rules if r[0].name == _ANY]
+        patterns = dict.fromkeys(place.name for place, _ in rules if place.name != _ANY)
+        self._fits_some = _whole(_GROUP_NAME.sub("?:", "|".join(patterns)))
+
+    def fitting(self, name: str) -> list[tuple[_Place, _Placed]]:
+        if not self._fits_some(name):
+            return self._always
+        return [(place, rule) for place, rule in self._rules if _whole(place.name)(name)]
 
 
 class _Table:
@@ -76,6 +84,11 @@ class _Table:
                 self.accessed.append((place, rule))
             else:
                 self.captured.append((place, rule))
+        self.by_member = _ByName(self.accessed)
+        self.by_kind = cache(self._of_kind)
+
+    def _of_kind(self, kind: str) -> _ByName[Defined]:
+        return _ByName([pair for pair in self.defined if _whole(pair[0].kind)(kind)])
 
 
 @cache
@@ -83,29 +96,29 @@ def _table(sets: tuple[RuleSet, ...]) -> _Table:
     return _Table(rule for each in sets for rule in each.rules)
 
 
-_whole = cache(lambda pattern: re.compile(pattern).fullmatch)
+def _is_call(place: Call, found: Found) -> bool:
+    fits = any(map(place.pattern.fullmatch, found.origins))
+    return fits and (not place.when or bool(place.when(found)))
 
 
 class Interpreter:
-    """Finds one file's uses by name, its names defined in strings, and its marks."""
+    """Finds one file's uses by name, and its marks."""
 
     def __init__(self, code: Code, imports: Iterable[str]) -> None:
         self._code, self._syntax = code, code.syntax
         packages = {specifier.partition(".")[0] for specifier in imports}
         sets = _rule_sets(code.syntax.family.name)
         self._table = _table(tuple(s for s in sets if not s.imports or s.imports & packages))
-        self.symbols: list[Symbol] = []
-        self.extends: dict[str, Extension] = {}
+        self._fits_path: dict[str, bool] = {}
         self.marks: dict[str, tuple[Mark, ...]] = defaultdict(tuple)
 
     def result(self, match: Match) -> Term | None:
         """Return the value of a call, if a rule gives it."""
         if not self._table.results:
             return None
-        callee = match["callee"][0]
-        for rule in self._table.results.get(self._last_name(callee), ()):
+        for rule in self._table.results.get(self._code.called_name(match["callee"][0]), ()):
             found = Found(self._code, match["call"][0], match)
-            if self._is_call(rule.place, callee, found) and (term := rule.value.term(found)):
+            if _is_call(rule.place, found) and (term := rule.value.term(found)):
                 return term
         return None
 
@@ -116,11 +129,15 @@ class Interpreter:
             return rule.value.term(found) or UNKNOWN
 
         for rule in self._table.received:
-            for found in self._defined_at(rule.place):
-                inner = found.definition and found.definition.inner
-                for name in inner.bindings.keys() & rule.names.split() if inner else ():
-                    assert inner
-                    inner.bindings[name].origins.append(("later", partial(value, rule, found)))
+            place, names = rule.place, frozenset(rule.names.split())
+            for each in self._code.definitions:
+                if not each.inner or names.isdisjoint(each.inner.bindings):
+                    continue
+                fits = _whole(place.kind)(each.kind) and _whole(place.name)(each.text)
+                if fits and (found := self._defined_at(place, each)):
+                    for name in each.inner.bindings.keys() & names:
+                        origins = each.inner.bindings[name].origins
+                        origins.append(("later", partial(value, rule, found)))
 
     def run(self) -> None:
         """Apply the rules. The uses in the file's code must have been read."""
@@ -128,8 +145,6 @@ class Interpreter:
         for rule, found in places:
             if isinstance(rule, Refers):
                 self._refer(rule, found)
-            elif isinstance(rule, Defines):
-                self._define(rule, found)
             elif isinstance(rule, Visits):
                 rule.visit(found)
             else:
@@ -139,67 +154,36 @@ class Interpreter:
         for pattern in sorted({term[2] for term in self._code.uses if term[0] == "pattern"}):
             self.marks[""] += (("pattern", "", "", "", pattern),)
 
-    @cached_property
-    def _aliases(self) -> dict[str, str]:
-        """The real name of each name that is imported under another."""
-        text, imports = self._syntax.text, self._syntax.matches("import")
-        renamed = (match for match in imports if "alias" in match and "name" in match)
-        return {text(match["alias"][0]): text(match["name"][0]) for match in renamed}
-
-    def _last_name(self, callee: Node) -> str:
-        name = self._syntax.chars[callee.start_byte : callee.end_byte].rpartition(".")[2]
-        return self._aliases.get(name, name)
-
-    def _is_call(self, place: Call, callee: Node, found: Found) -> bool:
-        fits = any(map(place.pattern.fullmatch, self._code.origins(callee)))
-        return fits and (not place.when or bool(place.when(found)))
-
     def _calls(self) -> Iterator[tuple[_Placed, Found]]:
-        if not (calls := self._table.calls):
-            return
-        bare = (
-            {"call": match["context.decorator"], "callee": match["context.decorator"]}
-            for match in self._syntax.matches("context.decorator")
-        )
-        for match in (*self._syntax.matches("call"), *bare):
-            callee = match["callee"][0]
-            if rules := calls.get(self._last_name(callee)):
+        for name, matches in self._code.calls.items() if self._table.calls else ():
+            rules = self._table.calls.get(name, ())
+            for match in matches if rules else ():
                 found = Found(self._code, match["call"][0], match)
-                for place, rule in rules:
-                    if self._is_call(place, callee, found):
-                        yield rule, found
+                yield from ((rule, found) for place, rule in rules if _is_call(place, found))
 
     def _definitions(self) -> Iterator[tuple[_Placed, Found]]:
-        for place, rule in self._table.defined:
-            yield from ((rule, found) for found in self._defined_at(place))
+        for each in self._code.definitions if self._table.defined else ():
+            for place, rule in self._table.by_kind(each.kind).fitting(each.text):
+                if found := self._defined_at(place, each):
+                    yield rule, found
 
-    @cached_property
-    def _symbols_by_kind(self) -> dict[str, list[Definition]]:
-        by_kind = defaultdict(list)
-        for definition in self._code.definitions:
-            if definition.qualified:
-                by_kind[definition.kind].append(definition)
-        return by_kind
-
-    def _defined_at(self, place: Defined) -> Iterator[Found]:
-        if not _whole(place.path)(self._syntax.source.path):
-            return
-        has_name, is_inside = _whole(place.name), _whole(place.inside)
-        for kind in filter(_whole(place.kind), self._symbols_by_kind):
-            for each in self._symbols_by_kind[kind]:
-                if has_name(each.text) and is_inside(each.qualified[: -len(each.text) - 1]):
-                    found = Found(self._code, each.node, each.match, defined=each)
-                    if not place.when or place.when(found):
-                        yield found
+    def _defined_at(self, place: Defined, definition: Definition) -> Found | None:
+        """Check a place's other conditions on a definition that has its kind and its name."""
+        if place.path not in self._fits_path:
+            self._fits_path[place.path] = bool(_whole(place.path)(self._syntax.source.path))
+        if not (definition.qualified and self._fits_path[place.path]):
+            return None
+        parent = definition.qualified[: -len(definition.text) - 1]
+        if place.inside != _ANY and not _whole(place.inside)(parent):
+            return None
+        found = Found(self._code, definition.node, definition.match, defined=definition)
+        return found if not place.when or place.when(found) else None
 
     def _accesses(self) -> Iterator[tuple[_Placed, Found]]:
-        if not self._table.accessed:
-            return
-        terms = [term for term in self._code.uses if term[0] in ("member", "keyword")]
-        for place, rule in self._table.accessed:
-            has_name = _whole(place.name)
-            for term in (term for term in terms if has_name(term[2])):
-                for start, end, kind in self._code.uses[term]:
+        for term, uses in self._code.uses.items() if self._table.accessed else ():
+            is_access = term[0] in ("member", "keyword")
+            for place, rule in self._table.by_member.fitting(term[2]) if is_access else ():
+                for start, end, kind in uses:
                     node, name = self._syntax.node_at(start, end), Text(start, term[2])
                     found = Found(self._code, node, name=name, receiver_term=term[1])
                     if kind not in (*BY_NAME, "import") and (not place.when or place.when(found)):
@@ -217,21 +201,6 @@ class Interpreter:
             for chain in rule.spelling.chains(text):
                 for term, start, end in rule.of.uses(found, chain):
                     self._code.use(term if rule.sure else ("maybe", term), start, end, rule.kind)
-
-    def _define(self, rule: Defines, found: Found) -> None:
-        owner = rule.of.term(found)
-        if owner is None or owner[0] not in ("symbol", "name", "member"):
-            return
-        parent, source = owner[-1], self._syntax.source
-        holds = (rule.holds and rule.holds.term(found)) or UNKNOWN
-        for text in rule.names.texts(found):
-            for start, name in (chain[-1] for chain in rule.spelling.chains(text)):
-                if parent not in self._code.by_name:
-                    self.extends[parent] = (owner, ())
-                line, end = source.line_of(start), start + len(encode(name))
-                where = (line, line, start, end, (start,), 0, True, (start, end))
-                fields = (source.path, f"{parent}.{name}", name, "field", *where)
-                self.symbols.append(as_symbol((*fields, holds, UNKNOWN, ())))
 
     def _mark(self, rule: Outside, found: Found) -> None:
         if found.definition and found.definition.qualified:

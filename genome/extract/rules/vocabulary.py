@@ -185,16 +185,6 @@ class ThisClass(Part):
         return ("symbol", classes[0].owner) if classes and classes[0].owner else None
 
 
-@dataclass(frozen=True)
-class Sibling(Part):
-    """What the class around the place holds under this name, as in `Meta.model`."""
-
-    name: str
-
-    def term(self, found: Found) -> Term | None:
-        return ThisClass().member(found, self.name)
-
-
 class InScope(Part):
     """The names that code at the place can see."""
 
@@ -295,17 +285,6 @@ class Receives:
 
 
 @dataclass(frozen=True)
-class Defines:
-    """The names in `names` define fields of the class `of`, which may be in another file."""
-
-    place: Place
-    names: Part
-    of: Part
-    holds: Part | None = None
-    spelling: Spelling = Spelling()
-
-
-@dataclass(frozen=True)
 class Outside:
     """Something outside the code calls or supplies the definition at `place`."""
 
@@ -340,7 +319,7 @@ class Visits:
     visit: Callable[[Found], None]
 
 
-Rule = Visits | Refers | Returns | Receives | Defines | Outside | Scans
+Rule = Visits | Refers | Returns | Receives | Outside | Scans
 
 
 class RuleSet:

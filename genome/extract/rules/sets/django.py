@@ -85,6 +85,7 @@ _BY_FIELD = re.compile(
     r"([\w.]+\.(fields|initial|errors|base_fields)|([\w.]+\.)?(cleaned|validated)_data|attrs)"
 )
 _POINTS_ELSEWHERE = re.compile(rb"(source|field_name|slug_field|method|method_name)\s*=")
+_FORM_DATA = DictKeys(Each(Argument(0, "data"), Argument(keyword="initial")))
 _INPUTS = ("django.*Form", "rest_framework.*Serializer")
 _READ_BY_LIBRARIES = "|".join(
     words(r"""DEBUG ADMINS MANAGERS ALLOWED_HOSTS INTERNAL_IPS INSTALLED_APPS MIDDLEWARE TEMPLATES
@@ -200,7 +201,7 @@ def _is_method_field(found: Found) -> bool:
 
 def _stands_for_a_field(found: Found) -> bool:
     """Return whether a form, serializer, filter or factory declares one of its model's fields."""
-    if not sibling(found, "Meta.model") or "value" not in found.match:
+    if "value" not in found.match or not sibling(found, "Meta.model"):
         return False
     value = found.match["value"][0]
     given = call_at(found.code, value).keywords
@@ -279,13 +280,10 @@ def _declare_setting(found: Found) -> None:
 
 def _read_form_data(code: Code) -> None:
     """Add the keys of the data that a form or a serializer is given, as uses of its fields."""
-    if not re.search(rb"(Form|Serializer)\(", code.syntax.source.data):
-        return
-    given = DictKeys(Each(Argument(0, "data"), Argument(keyword="initial")))
-    for match in code.syntax.matches("call"):
-        if last_name(code, callee := match["callee"][0]).endswith(("Form", "Serializer")):
-            for key in given.texts(Found(code, match["call"][0], match)):
-                for use in lookup_uses([key], code.terms.value(callee), "django:input"):
+    for name, matches in code.calls.items():
+        for match in matches if name.endswith(("Form", "Serializer")) else ():
+            for key in _FORM_DATA.texts(Found(code, match["call"][0], match)):
+                for use in lookup_uses([key], code.terms.value(match["callee"][0]), "django:input"):
                     code.use(*use)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from empryo.genome.base.source import encode
-from empryo.genome.extract.facts import UNKNOWN, Term
+from empryo.genome.extract.facts import UNKNOWN, Term, shallow
 from empryo.genome.extract.rules.code import Code, Found, Text
 from empryo.genome.extract.rules.python_parts import (
     call_at,
@@ -37,6 +37,7 @@ _COMPOUND = frozenset(
     | {"expression_list"}
 )
 _COMPREHENSIONS = frozenset({"list_comprehension", "generator_expression"})
+_LOOSE = ("Q", "F", "OuterRef", "When", "Prefetch", "Count", "Sum", "Avg", "Min", "Max")
 _MAX_NODES = 400
 
 
@@ -125,7 +126,7 @@ def lookup_uses(
         stem, _, suffix = name.rpartition("_")
         if stem and suffix in ("id", "set"):
             yield ("rule", f"django:{suffix}_of", owner, stem), start, start + len(encode(stem))
-        owner, resolver = ("rule", resolver, owner, name), "django:step"
+        owner, resolver = ("rule", resolver, shallow(owner), name), "django:step"
         yield owner, start, start + len(encode(name))
 
 
@@ -143,9 +144,7 @@ class Fields(Part):
 
 def read_loose_expressions(code: Code) -> None:
     """Add the lookups of each `Q` or `F` that no query was seen to take."""
-    loose = {"Q", "F", "OuterRef", "When", "Prefetch", "Count", "Sum", "Avg", "Min", "Max"}
-    calls = [m["call"][0] for m in code.syntax.matches("call")]
-    calls = [call for call in calls if last_name(code, call) in loose]
+    calls = [match["call"][0] for name in _LOOSE for match in code.calls.get(name, ())]
     if not calls or is_history(call_at(code, calls[0])):
         return
     taken = {use[0] for term, uses in code.uses.items() if term[0] == "rule" for use in uses}
