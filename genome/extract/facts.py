@@ -112,6 +112,11 @@ _MAX_STEPS = 20
 _MAX_CHAIN = 80
 
 
+def private_table(key: str, path: str, test: str = "") -> str:
+    """Return the key of a table that only a file of tests can see, or only one test in it."""
+    return f"{key} in {path}::{test}"
+
+
 def member_of(term: Term, name: str) -> Term:
     return ("member", shallow(term), name)
 

@@ -2,6 +2,8 @@
 
 A URL is kept as a pattern in which `*` stands for what is not literal: `/items/{id}` and
 `f"/items/{item.id}"` are both `/items/*`.
+
+A route in a file of tests is private to that file, and one inside a test to that test.
 """
 
 import re
@@ -10,10 +12,9 @@ from collections.abc import Callable
 from tree_sitter import Node
 
 from empryo.genome.base.source import encode
-from empryo.genome.extract.facts import UNKNOWN, Term
+from empryo.genome.extract.facts import UNKNOWN, Term, private_table
 from empryo.genome.extract.rules.code import Code, Found
 from empryo.genome.extract.rules.python_parts import (
-    Computed,
     call_at,
     last_name,
     string_at,
@@ -23,17 +24,20 @@ from empryo.genome.extract.rules.vocabulary import (
     Argument,
     Call,
     Outside,
+    Part,
     Refers,
     RuleSet,
     Spelling,
     Visits,
 )
+from empryo.genome.extract.terms import Scope
+from empryo.genome.languages import is_test
 
 ROUTE_NAME = Spelling(r"\A(?:[\w.-]*[:.])?(?P<name>[\w-]+)\Z")
 """A route's name, after its namespace or blueprint."""
 
 _VERBS = ("get", "post", "put", "patch", "delete", "head", "options")
-_PLACEHOLDER = re.compile(r"\(\?P<.*?\)|\{[^{}]*\}|<[^<>]*>|%[sd]|\([^()]*\)")
+_PLACEHOLDER = re.compile(r"\(\?P<.{0,200}?\)|\{[^{}]*\}|<[^<>]*>|%[sd]|\([^()]*\)")
 _URLCONF: Term = ("urlconf",)
 """The router that a Django URL module is."""
 _MAX_DEPTH = 6
@@ -89,6 +93,35 @@ def _is_route(found: Found) -> bool:
     return bool(is_decorator and path and re.match(r"\*?/|$", _pattern(found.code, path)))
 
 
+def _test_around(found: Found) -> str:
+    """Return the qualified name of the test that a place is in, if any."""
+    scope: Scope | None = found.code.scopes.at(found.node.start_byte)
+    outermost = ""
+    while scope:
+        outermost = (scope.owner or "") if scope.kind == "function" else outermost
+        scope = scope.parent
+    return outermost if outermost.rpartition(".")[2].startswith("test") else ""
+
+
+def _has_tests(code: Code) -> bool:
+    """Return whether a file has tests. `test_urls.py` may only hold the routes for other files."""
+    return is_test(code.syntax.source.path) and b"def test" in code.syntax.source.data
+
+
+def _declare(found: Found, key: str, entry: Term) -> None:
+    """Declare a route, or its name, to the code that can request it."""
+    if _has_tests(found.code):
+        key = private_table(key, found.code.syntax.source.path, _test_around(found))
+    found.code.declare(key, entry)
+
+
+class _Routes(Part):
+    """The routes that code at the place can name."""
+
+    def member(self, found: Found, name: str) -> Term | None:
+        return ("rule", "routes:named", name, _test_around(found))
+
+
 def _declare_view(found: Found, view: Term, router: Node | None, name: str, own: str) -> None:
     """Declare a route. `name` is the one that it is given, and `own` the one that it has anyway."""
     code, verb = found.code, last_name(found.code, found.node)
@@ -96,8 +129,8 @@ def _declare_view(found: Found, view: Term, router: Node | None, name: str, own:
     verbs = [text.text.lower() for text in code.strings(listed)] if listed else []
     verbs = verbs or ([verb] if verb in _VERBS else ["get"] if verb == "route" else [])
     holder = code.terms.value(router) if router else UNKNOWN
-    code.declare("routes", (holder, _url(found, 0, "path", "rule"), view, " ".join(verbs)))
-    code.declare(f"route:{name or own}", (view, not name))
+    _declare(found, "routes", (holder, _url(found, 0, "path", "rule"), view, " ".join(verbs)))
+    _declare(found, f"route:{name or own}", (view, not name))
 
 
 def _declare_decorated(found: Found) -> None:
@@ -153,9 +186,9 @@ def _declare_django_path(found: Found) -> None:
         return
     if last_name(code, view) != "include":
         term = code.terms.value(_unwrapped(code, view))
-        code.declare("routes", (_URLCONF, f"/{url}", term, ""))
+        _declare(found, "routes", (_URLCONF, f"/{url}", term, ""))
         if name := string_at(code, _given(found, 3, "name")):
-            code.declare(f"route:{name}", (term, False))
+            _declare(found, f"route:{name}", (term, False))
     elif included := _given(call_at(code, view), 0, "arg"):
         named = "".join(text.text for text in list(code.strings(included))[:1])
         inner = ("urlconf", named) if named else code.terms.value(included)
@@ -170,9 +203,9 @@ def _declare_view_set(found: Found) -> None:
     if views and found.receiver:
         term, name = code.terms.value(views), string_at(code, _given(found, 2, "basename"))
         name = name or last_name(code, views).removesuffix("ViewSet").lower()
-        code.declare("routes", (code.terms.value(found.receiver), f"/{url}/**", term, ""))
+        _declare(found, "routes", (code.terms.value(found.receiver), f"/{url}/**", term, ""))
         for action in ("list", "detail"):
-            code.declare(f"route:{name}-{action}", (term, False))
+            _declare(found, f"route:{name}-{action}", (term, False))
 
 
 def _request(verb_at: Callable[[Found], tuple[str, int]]) -> Callable[[Found], None]:
@@ -185,7 +218,8 @@ def _request(verb_at: Callable[[Found], tuple[str, int]]) -> Callable[[Found], N
         if node and re.match(r"\**/", url) and found.node.parent not in found.code.by_decorator:
             method = found.match["callee"][0]
             start = method.end_byte - len(encode(last_name(found.code, method)))
-            found.code.use(("rule", "routes:requested", verb, url), start, method.end_byte)
+            term = ("rule", "routes:requested", verb, url, _test_around(found))
+            found.code.use(term, start, method.end_byte)
 
     return read
 
@@ -223,7 +257,7 @@ RULES = (
         Refers(
             Call("*.url_for", "*.url_path_for"),
             Argument(0, "endpoint"),
-            Computed("routes:named"),
+            _Routes(),
             ROUTE_NAME,
         ),
     ),
@@ -232,7 +266,7 @@ RULES = (
         Refers(
             Call("*.reverse", "*.reverse_lazy", "django.shortcuts.redirect"),
             Argument(0, "viewname"),
-            Computed("routes:named"),
+            _Routes(),
             ROUTE_NAME,
         ),
         imports=("django", "rest_framework"),
