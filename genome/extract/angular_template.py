@@ -18,7 +18,10 @@ def read_template(document: Document) -> None:
     is_sure = bool(_BINDING.search(source.data))
     if not (is_sure or b"{{" in source.data) or b"{%" in source.data:
         return
-    names = Names(parse(source, keep=False))
+    syntax = parse(source, keep=False)
+    if syntax.is_too_deep():
+        return
+    names = Names(syntax)
     assert isinstance(names.terms, ScriptTerms)
     stem = posixpath.splitext(posixpath.basename(source.path))[0]
     names.terms.template_of = ("templated", ("path", "typescript", f"./{stem}"), is_sure)
@@ -27,3 +30,4 @@ def read_template(document: Document) -> None:
     for term, uses in names.uses.items():
         for start, end, _ in uses:
             document.use(term, start, end)
+    names.close()

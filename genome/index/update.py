@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.limits import MAX_FILE_BYTES, TOO_LARGE, skip_reason
@@ -11,7 +12,7 @@ from empryo.genome.files.snapshot import Overlays, Snapshot, Stamp, read_file
 from empryo.genome.index.genome import Genome
 from empryo.genome.index.store import Entry
 from empryo.genome.index.workers import Workers, entry_for
-from empryo.genome.languages import families_in, family_of, language_named, language_of
+from empryo.genome.languages import Family, families_in, family_of, language_named, language_of
 from empryo.genome.languages.referrers import readers_of, referrers_among
 from empryo.genome.resolve.memo import additions
 from empryo.genome.resolve.modules.base import ancestors
@@ -53,6 +54,7 @@ def facts_key(path: str, data: bytes) -> str:
 def _indexed_paths(snapshot: Snapshot, known: Mapping[str, Entry]) -> list[str]:
     """Return the source files, their settings files, and the other files that may refer to them."""
     families = families_in(snapshot.paths)
+    known = known if families_in(known) <= families else {}
     paths = {path for path in snapshot.paths if path in known or language_of(path)}
     rest = snapshot.paths - paths
     paths.update(referrers_among(rest, {family.name for family in families}))
@@ -157,7 +159,11 @@ class _Update:
         """Return whether a file may change what imports mean."""
         if language_of(path):
             return bool(family_of(path).settings.search(path))
-        return any(family.settings.search(path) for family in families_in(self._entries))
+        return any(family.settings.search(path) for family in self._families)
+
+    @cached_property
+    def _families(self) -> set[Family]:
+        return families_in(self._entries)
 
     def _locate(self, path: str, root: str) -> str:
         family, _, name = root.partition(":")

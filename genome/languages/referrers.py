@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import filterfalse
 from typing import NamedTuple
 
 
 class Referrer(NamedTuple):
     """One format of such files. It is indexed only in a project that has code in its family."""
 
-    paths: re.Pattern[str]
+    endings: tuple[str, ...]
     family: str
     reader: str
     """The `module:function` that is given the file as a `Document`. A module with no dots in its
     name is in `extract.rules.sets`."""
+    paths: str = ""
+    """A regular expression that must also be found in the path."""
+
+    def fits(self, path: str) -> bool:
+        return path.endswith(self.endings) and bool(not self.paths or re.search(self.paths, path))
 
 
 _UNOPENED = re.compile(
@@ -24,32 +28,35 @@ _UNOPENED = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 """The index has no reason to open tools' folders, lock files, or data that may hold secrets."""
-_NO_HISTORY = r"^(?!(?i:(.*/)?(change(s|log)|history|news|releases?|release.notes)(\.\w+$|/))).*"
+_NO_HISTORY = r"(?i)^(?!(.*/)?(change(s|log)|history|news|releases?|release.notes)(\.\w+$|/))"
 """A document that tells of the past keeps the names of that time."""
 _PYTEST_SETTINGS = r"(^|/)(pyproject\.toml|setup\.cfg|pytest\.(ini|toml))$"
-_SETTINGS = r"\.(toml|cfg|ini|ya?ml|json)$|(^|/)(Procfile|Dockerfile)$"
-_TEMPLATES = r"\.(html?|jinja2?|j2|djhtml)$|(templates|jinja2)/.*\.(txt|xml|md|json|svg|eml|csv)$"
+_SETTINGS = (".toml", ".cfg", ".ini", ".yaml", ".yml", ".json", "/Procfile", "/Dockerfile")
+_TEMPLATES = (".html", ".htm", ".jinja", ".jinja2", ".j2", ".djhtml")
+_IN_TEMPLATE_FOLDERS = (".txt", ".xml", ".md", ".json", ".svg", ".eml", ".csv")
 
 REFERRERS: tuple[Referrer, ...] = (
-    Referrer(re.compile(r"\.(tmpl|gotmpl|gohtml|tpl|html)$"), "go", "go:read_template"),
-    Referrer(re.compile(_SETTINGS), "python", "documents:read_settings"),
-    Referrer(re.compile(rf"{_NO_HISTORY}\.(rst|md)$"), "python", "documents:read_markup"),
-    Referrer(re.compile(rf"{_NO_HISTORY}\.(rst|md|txt)$"), "python", "documents:read_doctests"),
-    Referrer(re.compile(_PYTEST_SETTINGS), "python", "documents:read_plugins"),
-    Referrer(re.compile(r"\.ipynb$"), "python", "documents:read_notebook"),
-    Referrer(
-        re.compile(r"\.html$"), "typescript", "empryo.genome.extract.angular_template:read_template"
-    ),
-    Referrer(re.compile(_TEMPLATES), "python", "templates:read_template"),
+    Referrer((".tmpl", ".gotmpl", ".gohtml", ".tpl", ".html"), "go", "go:read_template"),
+    Referrer(_SETTINGS, "python", "documents:read_settings"),
+    Referrer((".rst", ".md"), "python", "documents:read_markup", _NO_HISTORY),
+    Referrer((".rst", ".md", ".txt"), "python", "documents:read_doctests", _NO_HISTORY),
+    Referrer((".toml", ".cfg", ".ini"), "python", "documents:read_plugins", _PYTEST_SETTINGS),
+    Referrer((".ipynb",), "python", "documents:read_notebook"),
+    Referrer((".html",), "typescript", "empryo.genome.extract.angular_template:read_template"),
+    Referrer(_TEMPLATES, "python", "templates:read_template"),
+    Referrer(_IN_TEMPLATE_FOLDERS, "python", "templates:read_template", "(templates|jinja2)/"),
 )
 
 
 def readers_of(path: str) -> list[str]:
-    readers = [referrer.reader for referrer in REFERRERS if referrer.paths.search(path)]
+    readers = [referrer.reader for referrer in REFERRERS if referrer.fits(f"/{path}")]
     return [] if readers and _UNOPENED.search(path) else readers
 
 
 def referrers_among(paths: Iterable[str], families: Collection[str]) -> Iterator[str]:
-    searches = [referrer.paths.search for referrer in REFERRERS if referrer.family in families]
-    fitting = (path for path in paths if any(search(path) for search in searches))
-    return filterfalse(_UNOPENED.search, fitting)
+    """Yield the paths that are indexed in a project with code in these families."""
+    referrers = [referrer for referrer in REFERRERS if referrer.family in families]
+    endings = tuple(ending.lstrip("/") for referrer in referrers for ending in referrer.endings)
+    for path in (path for path in paths if path.endswith(endings)):
+        if any(each.fits(f"/{path}") for each in referrers) and not _UNOPENED.search(path):
+            yield path

@@ -9,7 +9,7 @@ _INLINE = re.compile(rb"""\btemplate\s*:\s*(["'`])((?:\\.|(?!\1)[^\\])*+)\1""", 
 _BINDING = re.compile(rb"(?P<sign>\[\(|[\[(*#]|let-)?(?P<name>[^\])]*)")
 _PIPE = re.compile(rb"""'[^']*'|"[^"]*"|\|\||\?[.?]|(?P<pipe>\|\s*\w+)|[?:(){}]""")
 _CLAUSE = re.compile(
-    rb"""\s*(?: (?:let\s+)?(?P<item>[\w$]+)\s+of\s(?P<items>.*)
+    rb"""\s*+(?: (?:let\s+)?(?P<item>[\w$]+)\s+of\s(?P<items>.*)
     | let\s+(?P<local>[\w$]+).*
     | (?P<value>.*?)\bas\s+(?P<alias>[\w$]+)\s*
     | (?:(?:track|else|then|when)\s|[\w$]+\s*:)?(?P<code>.*) )""",
@@ -17,6 +17,7 @@ _CLAUSE = re.compile(
 )
 _RESERVED = re.compile(rb"(?<![\w$.])(?:delete|new|class|default|export|import|continue|switch)\b")
 """A component's members can have these names. The grammar is shown others of the same length."""
+_INTERPOLATION = re.compile(rb"\{\{(.*?)\}\}", re.DOTALL)
 _BLOCK = b"{"
 
 
@@ -74,7 +75,7 @@ class _Angular(Scanner):
                 start, at = at + 1, self.after_bracket(at)
                 if opening["keyword"] not in (b"defer", b"placeholder", b"loading"):
                     self._clauses((start, at - 1), b"")
-        elif (end := self.data.find(b";" if opening["name"] else b"}}", at, self.end)) >= 0:
+        elif (end := self.find(b";" if opening["name"] else b"}}", at)) >= 0:
             value = self.code((at, end))
             if opening["name"]:
                 self.declare(opening.span("name"), value)
@@ -120,5 +121,6 @@ class _Angular(Scanner):
         elif value and sign:
             self.code(value, quote)
         elif value:
-            for match in re.compile(rb"\{\{(.*?)\}\}", re.DOTALL).finditer(self.data, *value):
+            last = self.data.rfind(b"}}", *value) + 2
+            for match in _INTERPOLATION.finditer(self.data, value[0], last):
                 self.code(match.span(1), quote)

@@ -1,6 +1,7 @@
 """Walk the tags and interpolations of HTML-like markup. Each framework says what they mean."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from empryo.genome.languages.markup.model import PATTERN_FRAME, Block, Fragment, Markup, Span
@@ -14,10 +15,12 @@ _ATTRIBUTE = re.compile(rb"""[\s/]*+(?:(?P<name>[^\s/>={]++)(?P<equals>\s*=\s*)?
 _BARE_VALUE = re.compile(rb"(?:[^\s>/]|/(?!>))*")
 _CODE_TOKEN = re.compile(
     rb""" "(?:\\.|[^"\\\n])*+" | (?<!\w)'(?:\\.|[^'\\\n])*+' | `(?:\\.|[^`\\])*+`
-    | /\*.*?\*/ | (?<!\S)//[^\n]* | \\. | (?P<opens>[{(\[]) | (?P<closes>[})\]]) """,
+    | /\*.*?(?:\*/|\Z) | (?<!\S)//[^\n]* | \\. | (?P<opens>[{(\[]) | (?P<closes>[})\]]) """,
     re.VERBOSE | re.DOTALL,
 )
 _VOID = frozenset(b"area base br col embed hr img input link meta source track wbr".split())
+_MAX_BLOCKS = 200
+"""The most declarations around one place. Each look-up of a name passes all of them."""
 
 
 class Attribute(NamedTuple):
@@ -58,6 +61,9 @@ class Scanner:
         self.data, self.markup = data, markup
         self.start, self.end = span
         self.open = [_Open(b"", self.start, [])]
+        self.open_names: Counter[bytes] = Counter()
+        self._open_blocks = 0
+        self._absent: set[bytes] = set()
 
     def scan(self) -> Markup:
         at = self.start
@@ -106,7 +112,10 @@ class Scanner:
         self, names: Span, source: Span | None = None, *, is_loop: bool = False, depth: int = -1
     ) -> None:
         """Record names that are visible in the open element or block at `depth`."""
-        if self.text(names).strip():
+        if self._open_blocks >= _MAX_BLOCKS:
+            self.markup.is_unread = True
+        elif self.text(names).strip():
+            self._open_blocks += 1
             fragment, holder = (
                 Fragment(names[0], self.text(names), PATTERN_FRAME, b""),
                 self.open[depth],
@@ -118,16 +127,19 @@ class Scanner:
 
     def push(self, name: bytes, start: int) -> None:
         self.open.append(_Open(name, start, []))
+        self.open_names[name] += 1
 
     def close(self, name: bytes, end: int) -> None:
         """End the innermost element or block called `name`, and all that is still open in it."""
-        for depth in range(len(self.open) - 1, 0, -1):
+        for depth in range(len(self.open) - 1, 0, -1) if self.open_names[name] else ():
             if self.open[depth].name == name:
                 return self._close_from(depth, end)
         return None
 
     def _close_from(self, depth: int, end: int) -> None:
         for holder in self.open[depth:]:
+            self.open_names[holder.name] -= 1
+            self._open_blocks -= len(holder.blocks)
             for key, block in holder.blocks:
                 self.markup.blocks[key] = block._replace(extent=(holder.start, end))
         del self.open[depth:]
@@ -153,8 +165,15 @@ class Scanner:
         found = re.search(pattern, flat)
         return found and re.compile(pattern).match(self.data, span[0] + found.start(), span[1])
 
+    def find(self, text: bytes, start: int) -> int:
+        """Return the next offset of `text`, or -1. What is missing is not searched for again."""
+        at = -1 if text in self._absent else self.data.find(text, start, self.end)
+        if at < 0:
+            self._absent.add(text)
+        return at
+
     def _after(self, text: bytes, start: int) -> int:
-        at = self.data.find(text, start, self.end)
+        at = self.find(text, start)
         return self.end if at < 0 else at + len(text)
 
     def _tag(self, start: int) -> int:
@@ -197,9 +216,8 @@ class Scanner:
         return Attribute(name, (at, end), b""), end
 
     def _after_quote(self, quote: bytes, at: int) -> int:
-        while True:
-            end = self._after(quote, at)
-            brace = self.data.find(b"{", at, end) if self.has_braces else -1
-            if brace < 0:
-                return end
+        end = self._after(quote, at)
+        while self.has_braces and (brace := self.data.find(b"{", at, end)) >= 0:
             at = self.after_bracket(brace)
+            end = end if at < end else self._after(quote, at)
+        return end

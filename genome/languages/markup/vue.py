@@ -16,7 +16,7 @@ _DIRECTIVE = re.compile(
     rb"(?:v-(?P<name>[\w-]+):?|(?P<sign>[:.@#]))(?:\[(?P<computed>.*)\]|(?P<argument>[^.]*))"
 )
 _SIGNS = {b":": b"bind", b".": b"bind", b"@": b"on", b"#": b"slot"}
-_LOOP = re.compile(rb"\s*\(?(?P<names>.*?)\)?\s+(?:in|of)\s(?P<source>.*)", re.DOTALL)
+_LOOP = re.compile(rb"\s*+\(?(?P<names>.*?)\)?(?<!\s)\s++(?:in|of)\s(?P<source>.*)", re.DOTALL)
 _STYLE_BINDING = re.compile(rb"""v-bind\(\s*(?:(["'])(.*?)\1|([^()"']+))\s*\)""")
 _BUILT_IN = b"bind on slot model if else else-if for show text html once memo cloak pre".split()
 _NATIVE = b"""a abbr address area article aside audio b base bdi bdo blockquote body br button
@@ -61,7 +61,7 @@ class _Vue(Scanner):
         end = self.data.find(b"}}", opening.end())
         if end < 0:
             return self.end
-        if not any(holder.name == b"v-pre" for holder in self.open):
+        if not self.open_names[b"v-pre"]:
             self.code((opening.end(), end))
         return end + 2
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
@@ -43,7 +44,7 @@ _MKDOCSTRINGS = re.compile(rb"(?:^::: +|\]\[(?=\w+\.))(%b)(?=\]|\s*$)" % _NAME, 
 _IN_DOCSTRING = re.compile(rb">>> |:`")
 
 _JSON_STRING = rb'"(?:[^"\\]|\\.)*+"'
-_SOURCE = re.compile(rb'"source"\s*:\s*(%b|\[(?:\s*%b\s*,?)*\s*\])' % (_JSON_STRING, _JSON_STRING))
+_SOURCE = re.compile(rb'"source"\s*:\s*(%b|\[(?:\s*%b\s*,?)*+\s*\])' % (_JSON_STRING, _JSON_STRING))
 _JSON_PIECE = re.compile(rb"\\u....|\\.|[^\\]+")
 
 
@@ -51,21 +52,22 @@ def read_settings(document: Document) -> None:
     """Find dotted paths, such as entry points. Linters' lists of modules are only labels."""
     source = document.source
     data, is_json = source.data, source.path.endswith(".json")
-    sections = [(match.start(), match[1]) for match in _SECTION.finditer(data)]
+    sections = [(-1, False)]
+    sections += ((m.start(), bool(_ENTRY_POINTS.search(m[1]))) for m in _SECTION.finditer(data))
     for match in _BARE_PATH.finditer(data):
         start, text = match.start(), decode(match[0])
         before = data[max(source.line_start(start), start - 200) : start]
         is_key = is_json and data.startswith(b'":', match.end())
         if is_key or is_file_name(text) or re.search(rb"(^|\s)[#;]", before):
             continue
-        section = next((name for at, name in reversed(sections) if at < start), b"")
-        is_loaded = (
+        in_entry_points = sections[bisect_left(sections, (start, False)) - 1][1]
+        is_loaded = not is_json and (
             ":" in text
             or text.rpartition(".")[2][0].isupper()
             or _LOADING_KEY.search(before)
-            or (b"=" in before and _ENTRY_POINTS.search(section))
+            or (b"=" in before and in_entry_points)
         )
-        add_path(document, start, text, "string" if is_loaded and not is_json else "label")
+        add_path(document, start, text, "string" if is_loaded else "label")
 
 
 def read_plugins(document: Document) -> None:
@@ -163,13 +165,13 @@ def _read_docstring(code: Code, start: int, end: int) -> None:
 
 def read_notebook(document: Document) -> None:
     data = document.source.data
-    cells = []
+    cells: set[str] = set()
     with suppress(ValueError, LookupError, TypeError, RecursionError):
-        cells = [c["source"] for c in json.loads(data)["cells"] if c["cell_type"] == "code"]
+        cells = {repr(c["source"]) for c in json.loads(data)["cells"] if c["cell_type"] == "code"}
     pieces: list[Piece] = []
     for match in _SOURCE.finditer(data) if cells else ():
         with suppress(ValueError):
-            if json.loads(match[1]) in cells:
+            if repr(json.loads(match[1])) in cells:
                 pieces += [*_cell_code(data, *match.span(1)), (match.end(), b"\n")]
     for term, start, end in embedded_uses(pieces, document.extract) if pieces else ():
         document.use(term, start, end, "string")

@@ -8,7 +8,7 @@ from empryo.genome.extract.rules.code import Code, Found
 from empryo.genome.extract.rules.document import Document
 from empryo.genome.extract.rules.vocabulary import Defined, RuleSet, Scans, Visits
 
-_ACTION = re.compile(rb"\{\{.*?\}\}")
+_ACTION = re.compile(rb"\{\{(?:(?!\{\{).)*?\}\}")
 _CHAIN = re.compile(rb"(?:(?<![\w.)\"])|\$\w*)((?:\.[A-Z]\w*)+)")
 _REFLECTED = re.compile(rb'\.(?:Field|Method)ByName\("(\w+)"\)')
 

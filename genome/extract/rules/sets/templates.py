@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from empryo.genome.extract.facts import LITERAL, UNKNOWN, Term
+from empryo.genome.extract.facts import LITERAL, UNKNOWN, Term, shallow
 from empryo.genome.extract.rules.code import Found, Text
 from empryo.genome.extract.rules.document import Document
 from empryo.genome.extract.rules.python_parts import (
@@ -30,13 +30,12 @@ from empryo.genome.extract.rules.vocabulary import (
 VIEW_SUFFIXES = ("_list", "_detail", "_form", "_confirm_delete")
 """What a generic view adds to its model's name, to get that of its template."""
 
-_MARKUP = re.compile(
-    r"\{#.*?#\}|\{%[-+]?\s*(?P<quiet>comment|verbatim|raw)\b.*?\{%[-+]?\s*end(?P=quiet)\b"
-    r"|\{\{(?P<value>.*?)\}\}|\{%[-+]?\s*(?P<tag>\w+)(?P<rest>.*?)%\}",
-    re.DOTALL,
-)
+_OPENER = re.compile(r"\{[#{]|\{%[-+]?\s*(?P<tag>\w+)")
+_CLOSERS = {"{#": "#}", "{{": r"\}\}", "{%": "%}"}
+_QUIET = {tag: rf"\{{%[-+]?\s*end{tag}\b" for tag in ("comment", "verbatim", "raw")}
+"""The tags whose content is not read, with their ends."""
 _TOKEN = re.compile(
-    r"""(?P<string>"[^"]*"|'[^']*')|\|\s*(?P<filter>\w+)|(?P<key>\w+)\s*=(?!=)"""
+    r"""(?P<string>"[^"]*"|'[^']*')|\|\s*(?P<filter>\w+)|(?P<key>\w++)\s*=(?!=)"""
     r"|(?P<tail>(?<=[\])])\.)?(?P<dotted>\w+(?:\.\w+)*)",
     re.ASCII,
 )
@@ -44,10 +43,34 @@ _IS_TEMPLATE = re.compile(r"(template|jinja)[^/]*/|\.(jinja2?|j2|djhtml)$")
 _BY_ATTRIBUTE = re.compile(
     r"(\|\s*(dictsort\w*:|(select|reject)attr\(|groupby\(|attr\()|\battribute\s*=)\s*$"
 )
-_REGROUPS = re.compile(r"\w\S*\s+by\s+$")
+_REGROUPS = re.compile(r"\s*\S++\s+by\s+(?=\S++\s+as\s)")
 _OPENING = frozenset({"for", "with", "macro", "blocktrans", "blocktranslate"})
 _PLAIN = frozenset({"load", "block", "endblock", "from", "import"})
 _MAX_STEPS = 12
+_MAX_VARIABLES = 64
+_LOOK_BACK = 60
+
+
+def _constructs(text: str) -> Iterator[tuple[re.Match[str], Text]]:
+    """Yield the opening and the inside of each `{{ }}` and `{% %}` that is not commented out."""
+    absent: set[str] = set()  # Searching again for an end that is missing would be quadratic.
+
+    def find(closer: str, start: int) -> re.Match[str] | None:
+        found = None if closer in absent else re.compile(closer).search(text, start)
+        absent.update(() if found else [closer])
+        return found
+
+    at = 0
+    while opener := _OPENER.search(text, at):
+        start, sign = opener.end(), opener[0][:2]
+        if opener["tag"] in _QUIET and (end := find(_QUIET[opener["tag"]], start)):
+            at = end.end()
+        elif end := find(_CLOSERS[sign], start):
+            at = end.end()
+            if sign != "{#":
+                yield opener, Text(start, text[start : end.start()])
+        else:
+            at = opener.start() + 1
 
 
 class _Template:
@@ -56,50 +79,56 @@ class _Template:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._scopes: list[dict[str, Term]] = [{}]
+        """For each open block, all the variables that are visible in it."""
 
     def read(self) -> None:
         # One character for each byte keeps the offsets.
         text = self._document.source.data.decode("latin-1")
         if "{%" not in text and not _IS_TEMPLATE.search(self._document.source.path):
             return
-        for markup in _MARKUP.finditer(text):
-            if markup["value"]:
-                self._expression(Text(markup.start("value"), markup["value"]))
-            elif markup["tag"] and markup["tag"] not in _PLAIN:
-                tag = markup["tag"]
-                self._document.use(("rule", "templates:tag", tag), *markup.span("tag"))
-                self._tag(tag, Text(markup.start("rest"), markup["rest"]))
+        for opener, inside in _constructs(text):
+            if not (tag := opener["tag"]):
+                self._expression(inside)
+            elif tag not in _PLAIN:
+                self._document.use(("rule", "templates:tag", tag), *opener.span("tag"))
+                self._tag(tag, inside)
+
+    def _visible(self, bound: dict[str, Term]) -> dict[str, Term]:
+        """Return the latest variables, once these are bound too."""
+        variables = self._scopes[-1] | {name: shallow(term) for name, term in bound.items()}
+        return dict(list(variables.items())[-_MAX_VARIABLES:])
 
     def _tag(self, tag: str, rest: Text) -> None:
-        values = self._expression(rest, is_url=tag == "url")
+        values = self._expression(rest, tag)
         bound = {key: term for key, term in values if key}
-        if tag == "for" and (loop := re.match(r"([\w\s,()]+?)\s+in\s", rest.text)):
+        if tag == "for" and (loop := re.match(r"([\w\s,()]+?)\sin\s", rest.text)):
             names = re.findall(r"\w+", loop[1])
             rows = values[len(names) + 1][1] if len(values) > len(names) + 1 else UNKNOWN
             bound = dict.fromkeys(names, ("element", rows) if len(names) == 1 else UNKNOWN)
         elif tag == "macro":
             bound = dict.fromkeys(re.findall(r"\w+", rest.text), UNKNOWN)
         elif alias := re.search(r"\sas\s+(\w+)\s*$", rest.text):
-            bound = {alias[1]: values[0][1] if tag == "with" else UNKNOWN}
+            bound = {alias[1]: values[0][1] if tag == "with" and values else UNKNOWN}
         if tag in _OPENING:
-            self._scopes.append(bound)
+            self._scopes.append(self._visible(bound))
         elif tag.removeprefix("end") in _OPENING and len(self._scopes) > 1:
             self._scopes.pop()
         elif tag in ("include", "extends"):
             self._pass_on(rest.text, bound)
         elif tag == "set" or " as " in rest.text:
-            self._scopes[-1] |= bound
+            self._scopes[-1] = self._visible(bound)
 
     def _pass_on(self, rest: str, given: dict[str, Term]) -> None:
         """Declare what an included or extended template sees: these variables, and this context."""
         if named := re.match(r"""\s*["']([^"']+)""", rest):
-            bound = {name: term for scope in (*self._scopes, given) for name, term in scope.items()}
+            bound = self._visible(given)
             self._document.declare(f"context:{named[1]}", ("template", "", *bound.items()))
 
-    def _expression(self, text: Text, *, is_url: bool = False) -> list[tuple[str, Term]]:
+    def _expression(self, text: Text, tag: str = "") -> list[tuple[str, Term]]:
         """Add the uses in an expression. Return its values, each with its keyword or none."""
         values: list[tuple[str, Term]] = []
-        key, use = "", self._document.use
+        key, use, rows = "", self._document.use, UNKNOWN
+        grouping = _REGROUPS.match(text.text) if tag == "regroup" else None
         for token in _TOKEN.finditer(text.text):
             start, end = (text.start + at for at in token.span(token.lastgroup or 0))
             if token["filter"]:
@@ -107,22 +136,18 @@ class _Template:
             elif token["key"]:
                 key = token["key"]
             elif token["string"]:
-                is_name = text.text[: token.start()].rstrip("( ").endswith("url_for")
-                if is_name or (is_url and not values):
+                before = text.text[max(token.start() - _LOOK_BACK, 0) : token.start()]
+                if before.rstrip("( ").endswith("url_for") or (tag == "url" and not values):
                     for (name,) in ROUTE_NAME.chains(Text(start + 1, token["string"][1:-1])):
                         use(("rule", "routes:named", name.text), name.start, end - 1)
-                elif _BY_ATTRIBUTE.search(text.text, 0, token.start()):
-                    rows = next((term for _, term in reversed(values) if term != LITERAL), UNKNOWN)
+                elif _BY_ATTRIBUTE.search(before):
                     self._dotted(start + 1, token["string"][1:-1], ("element", rows))
                 values.append((key, LITERAL))
-            elif (
-                _REGROUPS.search(text.text, 0, token.start())
-                and " as " in text.text[end - text.start :]
-            ):
-                self._dotted(start, token["dotted"], ("element", values[0][1]))
+            elif grouping and token.start() == grouping.end():
+                self._dotted(start, token["dotted"], ("element", values[0][1] if values else rows))
             else:
-                owner = UNKNOWN if token["tail"] else None
-                values.append((key, self._dotted(start, token["dotted"], owner)))
+                rows = self._dotted(start, token["dotted"], UNKNOWN if token["tail"] else None)
+                values.append((key, rows))
             key = key if token["key"] else ""
         return values
 
@@ -143,8 +168,7 @@ class _Template:
                 self._document.use(term, start, end)
                 term = ("rule", "templates:shown", term)
             else:
-                scopes = (scope[name] for scope in reversed(self._scopes) if name in scope)
-                term = ("rule", "templates:variable", name, next(scopes, ()))
+                term = ("rule", "templates:variable", name, self._scopes[-1].get(name, ()))
                 if self._document.source.data.startswith(b"(", end):
                     self._document.use(("rule", "templates:tag", name), start, end)
             start = end + 1
