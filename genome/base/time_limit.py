@@ -11,6 +11,8 @@ LONGEST = 15
 """How many times its length a soft limit waits at most, since an endless loop looks busy too."""
 _BUSY = 0.02
 """The share of one core above which processes are working. Idle servers stay far below it."""
+_BUSY_ITSELF = 0.1
+"""The same for Empryo, which does a little work even while it waits."""
 _QUIET_SECONDS = 2.0
 
 Listener = Callable[[str], None]
@@ -88,12 +90,20 @@ async def _expire_if_idle(timeout: asyncio.Timeout, seconds: float, started: flo
     await asyncio.sleep(started + seconds - window - time.monotonic())
     used = await asyncio.to_thread(_cpu_seconds, set(_watched))
     while True:
+        own = _own_cpu_seconds()
         await asyncio.sleep(window)
+        is_working = _own_cpu_seconds() - own >= _BUSY_ITSELF * window
         earlier, used = used, await asyncio.to_thread(_cpu_seconds, set(_watched))
-        if sum(max(cpu - earlier.get(pid, 0), 0) for pid, cpu in used.items()) < _BUSY * window:
+        spent = sum(max(cpu - earlier.get(pid, 0), 0) for pid, cpu in used.items())
+        if spent < _BUSY * window and not is_working:
             break
     if not timeout.expired():
         timeout.reschedule(asyncio.get_running_loop().time())
+
+
+def _own_cpu_seconds() -> float:
+    """Return the CPU time of this process, which copies trees, and of its children that ended."""
+    return sum(os.times()[:4])
 
 
 def _cpu_seconds(children: set[int]) -> dict[int, float]:
