@@ -14,7 +14,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from empryo.genome.files.snapshot import Snapshot
-from empryo.lsp_clients.discovery.project_scripts import UNKNOWN, Command, commands_in, read_text
+from empryo.lsp_clients.discovery.project_scripts import (
+    UNKNOWN,
+    Command,
+    commands_by_script,
+    read_text,
+)
 from empryo.lsp_clients.discovery.roots import upwards
 
 _SETTINGS_FILES = ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg")
@@ -69,7 +74,8 @@ class MypyRun:
 
 def mypy_runs(snapshot: Snapshot, folder: str) -> list[MypyRun]:
     """Return the runs in `folder` as its scripts give them, or a plain one. Does blocking I/O."""
-    commands = commands_in(snapshot, folder, "mypy")
+    scripts = commands_by_script(snapshot, folder, "mypy")
+    commands = next(scripts, [])
     runs = [run for command in commands if (run := _from_command(snapshot, folder, command))]
     if (configured := with_settings(MypyRun(), snapshot, folder)).names_targets:
         # The settings say which files count. A script may add options, or have other settings.
@@ -79,7 +85,30 @@ def mypy_runs(snapshot: Snapshot, folder: str) -> list[MypyRun]:
             if (full := with_settings(run, snapshot, folder)).scope == configured.scope
             or full.settings != configured.settings
         ]
-    return distinct([run for run in runs if run.names_targets] or runs) or [MypyRun()]
+    named = [run for run in runs if run.names_targets]
+    for others in scripts if named and not configured.names_targets else ():
+        named += _on_other_files(snapshot, folder, others, named)
+    return distinct(named or runs) or [MypyRun()]
+
+
+def _on_other_files(
+    snapshot: Snapshot, folder: str, commands: Sequence[Command], known: Sequence[MypyRun]
+) -> list[MypyRun]:
+    """Return the runs of a further script that reach files which the `known` ones do not."""
+    files = [name for run in known for name in run.files]
+    if "." in files:
+        return []
+    patterns = [rf"^{re.escape(name)}(/|$)" for name in files]
+    modules = (module.replace(".", "/") for run in known for _, module in run.modules)
+    patterns += (rf"(^|/){re.escape(module)}(/|\.pyi?$)" for module in modules)
+    runs = []
+    for command in commands:
+        if run := _from_command(snapshot, folder, command):
+            if command.hook and not run.names_targets:
+                runs.append(replace(run, exclude=(*run.exclude, *patterns)))
+            elif not all(re.search("|".join(patterns), name) for name in run.files):
+                runs.append(run)
+    return runs
 
 
 def distinct(runs: Sequence[MypyRun]) -> list[MypyRun]:

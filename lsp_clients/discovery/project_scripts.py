@@ -56,6 +56,11 @@ def commands_in(snapshot: Snapshot, folder: str, program: str) -> list[Command]:
 
     They come from the first script that has any, since the others mostly repeat or call it.
     """
+    return next(commands_by_script(snapshot, folder, program), [])
+
+
+def commands_by_script(snapshot: Snapshot, folder: str, program: str) -> Iterator[list[Command]]:
+    """Yield the same for each script that has any."""
     for above in upwards(folder):
         for pattern, reader in _READERS.items():
             for path in _matching(snapshot, above, pattern):
@@ -67,8 +72,7 @@ def commands_in(snapshot: Snapshot, folder: str, program: str) -> list[Command]:
                     logger.debug("Could not read the commands of %s: %r", path, error)
                     continue
                 if commands := [call for call in calls if call and call.folder == folder]:
-                    return commands
-    return []
+                    yield commands
 
 
 def read_text(snapshot: Snapshot, path: str) -> str:

@@ -84,6 +84,13 @@ def test_a_change_to_a_script_may_raise_the_version_but_drop_no_flag():
     assert run.options == ("--strict", "--python-version=3.10")
 
 
+def test_further_scripts_add_only_the_files_that_the_first_leaves_out(runs):
+    scripts = {"tox.ini": "[a]\ncommands = mypy a", "Makefile": "t:\n\tmypy a/b\n\tmypy c\n"}
+    found = runs({**scripts, ".pre-commit-config.yaml": HOOK})
+    assert [run.files for run in found] == [("a",), ("c",), ()]
+    assert found[-1].exclude == ("^a(/|$)", "^c(/|$)")
+
+
 def test_a_hook_and_a_folder(runs):
     (hook,) = runs({".pre-commit-config.yaml": HOOK + "    files: ^src/\n    exclude: gen\n"})
     assert (hook.only, hook.exclude) == ("^src/", ("gen",))
