@@ -1,23 +1,27 @@
 """Checks an edit with mypy in as few runs as are sound, since each takes seconds.
 
 The canaries go at the ends of the files, where they move no line and hide no error. So the run
-that proves which files mypy checks also finds the edit's errors. A baseline is needed only if
-there are some, and a run without canaries only if some are not in the baseline.
+that proves which files mypy checks also finds the edit's errors, as `single_run` describes.
 """
 
 import posixpath
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from empryo.genome.base.source import Source, decode
-from empryo.lsp_clients.checkers.checker import Edit, Findings, SessionChecker
+from empryo.lsp_clients.checkers.checker import Edit, Findings
 from empryo.lsp_clients.checkers.mypy_session import MypySession
 from empryo.lsp_clients.checkers.session import CheckerSession
+from empryo.lsp_clients.checkers.single_run import SingleRunChecker, TrialRun
 from empryo.lsp_clients.discovery.file_state import ProjectState
 from empryo.lsp_clients.processes.threads import in_thread
-from empryo.lsp_clients.protocol.raw_diagnostic import SETTINGS, Diagnostics, RawDiagnostic
+from empryo.lsp_clients.protocol.raw_diagnostic import (
+    ERROR,
+    SETTINGS,
+    WARNING,
+    Diagnostics,
+)
 
 _ENDS_EARLY = re.compile(rb"(?m)^(?:raise\b|(?:sys\.|os\._)?exit\(|while (?:True|1)\b)")
 _CANARY = b"_empryo_canary"
@@ -25,7 +29,7 @@ _ORDER_DEPENDENT = "has-type"
 """The code of an error that depends on the order in an import cycle, which a cache can change."""
 
 
-class MypyChecker(SessionChecker):
+class MypyChecker(SingleRunChecker):
     """The project's mypy."""
 
     session_type = MypySession
@@ -34,13 +38,12 @@ class MypyChecker(SessionChecker):
         assert isinstance(session, MypySession)
         await in_thread(lambda: session.learn_runs(edit.before, edit.after))
         paths = edit.paths_in(edit.after)
-        trial = _TrialRun(session, edit.after, paths)
-        unverified = await self._verifier(session, edit, trial.found, trial.fetch).unverified()
-        new = trial.found if trial.is_complete else await session.diagnostics(edit.after, paths)
-        old = await session.baseline(edit.before, edit.paths_in(edit.before), new, edit.touched)
-        if trial.is_complete and _problems(new) - _problems(old):
-            new = await session.diagnostics(edit.after, paths)
-        if any(code == _ORDER_DEPENDENT for _, code, _ in _problems(new) - _problems(old)):
+        trial = _CanariesAtEnd(session, edit.after, paths)
+        found = await self._diagnose_with(trial, session, edit)
+        new = found.new
+        if any(
+            code == _ORDER_DEPENDENT for _, code, _ in trial.tally(new) - trial.tally(found.old)
+        ):
             new = await session.fetch_without_cache(edit.after, paths)
         if edit.touched <= edit.after.fingerprints.keys():
             # Only a change to the settings, or the loss of a file that they name, is to blame.
@@ -49,22 +52,17 @@ class MypyChecker(SessionChecker):
                 for path, items in new.items()
             }
         named = await in_thread(lambda: session.named_by_runs(edit.after, paths))
-        return Findings(old, new, unverified, unread=paths - named - set(edit.request.must_see))
+        return replace(found, new=new, unread=paths - named - set(edit.request.must_see))
 
 
-class _TrialRun:
-    """The run with canaries, whose other diagnostics are kept."""
+class _CanariesAtEnd(TrialRun):
+    """A trial run with the canaries moved to the ends of their files."""
 
-    def __init__(self, session: MypySession, state: ProjectState, paths: Collection[str]) -> None:
-        self._session, self._state = session, state
-        self.found: dict[str, Sequence[RawDiagnostic]] = dict.fromkeys(paths, ())
-        self.is_complete = False
-        """Whether `found` holds every error that a run without canaries would give."""
+    confirmed = (ERROR, WARNING)
 
     async def fetch(
         self, trial: ProjectState, paths: Collection[str], upcoming: Collection[str]
     ) -> Diagnostics:
-        """Return the canaries' diagnostics, on the lines where `trial` has the canaries."""
         texts, moves, is_complete = {}, {}, True
         modules = _module_endings(trial.fingerprints)
         for path, planted in trial.overlays.items():
@@ -135,12 +133,3 @@ def _changes_no_import(module: str, source: Source, modules: set[str]) -> bool:
     is_inside = dots or f"/{path.partition('/')[0]}/" in f"/{source.path}"
     is_only_passed = not module.strip(".") or re.search(rf"\bfrom\s*{name}\.\w", text)
     return path in modules and not (is_inside and is_only_passed)
-
-
-def _problems(diagnostics: Diagnostics) -> Counter[tuple[str, str, str]]:
-    return Counter(
-        (path, item.code, item.message)
-        for path, items in diagnostics.items()
-        for item in items
-        if item.is_problem
-    )

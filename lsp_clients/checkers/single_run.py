@@ -6,6 +6,7 @@ and a run without canaries only if some are not in the baseline.
 """
 
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -23,24 +24,51 @@ class SingleRunChecker(SessionChecker):
     """A command, such as `vue-tsc`, that goes on to the next file after a canary."""
 
     async def _diagnose(self, session: CheckerSession, edit: Edit) -> Findings:
+        trial = _AddedCanaries(session, edit.after, edit.paths_in(edit.after))
+        return await self._diagnose_with(trial, session, edit)
+
+    async def _diagnose_with(
+        self, trial: "TrialRun", session: CheckerSession, edit: Edit
+    ) -> Findings:
         paths = edit.paths_in(edit.after)
-        trial = _TrialRun(session, edit.after, paths)
         unverified = await self._verifier(session, edit, trial.found, trial.fetch).unverified()
         new = trial.found if trial.is_complete else await session.diagnostics(edit.after, paths)
         old = await session.baseline(edit.before, edit.paths_in(edit.before), new, edit.touched)
-        if trial.is_complete and _errors(new) - _errors(old):
+        if trial.is_complete and trial.tally(new) - trial.tally(old):
             new = await session.diagnostics(edit.after, paths)
         return Findings(old, new, unverified)
 
 
-class _TrialRun:
+class TrialRun(ABC):
     """The run with canaries, whose other diagnostics are kept."""
+
+    confirmed: Collection[int] = (ERROR,)
+    """The severities that `tally` counts."""
 
     def __init__(self, session: CheckerSession, state: ProjectState, paths: set[str]) -> None:
         self._session, self._state, self._paths = session, state, paths
         self.found: dict[str, Sequence[RawDiagnostic]] = dict.fromkeys(paths, ())
         self.is_complete = False
         """Whether `found` holds every error that a run without canaries would give."""
+
+    @abstractmethod
+    async def fetch(
+        self, trial: ProjectState, paths: Collection[str], upcoming: Collection[str]
+    ) -> Diagnostics:
+        """Return the canaries' diagnostics, on the lines where `trial` has the canaries."""
+
+    def tally(self, diagnostics: Diagnostics) -> Counter[tuple[str, str, str]]:
+        """Count the diagnostics that, if they are new, a run without canaries has to confirm."""
+        return Counter(
+            (path, item.code, item.message)
+            for path, items in diagnostics.items()
+            for item in items
+            if item.severity in self.confirmed
+        )
+
+
+class _AddedCanaries(TrialRun):
+    """A trial run with the canaries where they were planted."""
 
     async def fetch(
         self, trial: ProjectState, paths: Collection[str], upcoming: Collection[str]
@@ -80,12 +108,3 @@ def _is_inert(path: str, text: bytes, own: Sequence[RawDiagnostic]) -> bool:
         return last_line.endswith((b"}", b";")) and all(item.severity != ERROR for item in own)
     is_module = path.endswith((".vue", ".svelte")) or bool(_MODULE_SYNTAX.search(text))
     return is_module and not any(_TYPESCRIPT_SYNTAX_CODE.fullmatch(item.code) for item in own)
-
-
-def _errors(diagnostics: Diagnostics) -> Counter[tuple[str, str, str]]:
-    return Counter(
-        (path, item.code, item.message)
-        for path, items in diagnostics.items()
-        for item in items
-        if item.severity == ERROR
-    )
