@@ -27,6 +27,7 @@ from empryo.lsp_clients.discovery.disk_layout import DiskScanner
 from empryo.lsp_clients.discovery.environment import Environment
 from empryo.lsp_clients.discovery.frameworks import framework_packages
 from empryo.lsp_clients.discovery.project_code import CheckerRoot
+from empryo.lsp_clients.discovery.python_scope import is_in_pyright_run
 from empryo.lsp_clients.discovery.roots import Roots
 from empryo.lsp_clients.discovery.trust import Consent, TrustGuard, needs_trust
 from empryo.lsp_clients.formatters.choose_formatters import FormatterChooser
@@ -228,7 +229,8 @@ class CheckerPool:
 
     def _roots(self, family: CheckerFamily) -> Roots:
         # The disk is scanned each time, so that following the advice needs no restart.
-        return Roots(self._project.root, family, self._scanner(family).layout())
+        is_in_run = partial(is_in_pyright_run, Snapshot(self._project, {}))
+        return Roots(self._project.root, family, self._scanner(family).layout(), is_in_run)
 
 
 def _checker_class(server: ServerSpec) -> type[SessionChecker]:

@@ -17,11 +17,12 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _WITH_PATH = re.compile(r"-[pvt]|--(project|python|venv.*|typeshed.*|config.*|extra.*|exclude)")
 _NO_CHECK = frozenset(["--verifytypes", "--version", "--createstub"])
 _MAX_EXTENDS = 8
+_PYRIGHTS = ("pyright", "basedpyright")
 
 
 def outside_scope(checker: str, snapshot: Snapshot, root: str, paths: Collection[str]) -> set[str]:
     """Return those of `paths` that the project does not give to `checker`. Does blocking I/O."""
-    if checker not in ("pyright", "basedpyright", "ty"):
+    if checker not in (*_PYRIGHTS, "ty"):
         return set()
     commands = commands_in(snapshot, root, checker)
     checks = [command for command in commands if _NO_CHECK.isdisjoint(command.words)]
@@ -31,6 +32,27 @@ def outside_scope(checker: str, snapshot: Snapshot, root: str, paths: Collection
     included = _scripted(checks, snapshot, root) or globs.get("include") or ["**"]
     inside, excluded = map(_pattern, (included, globs.get("exclude", []) + globs.get("ignore", [])))
     return {path for path in paths if not inside.match(path) or excluded.match(path)}
+
+
+def is_in_pyright_run(snapshot: Snapshot, outer: str, folder: str) -> bool:
+    """Return whether the project at `outer` checks all of `folder`, whose own settings no run uses.
+
+    Pyright reads only the settings where it starts. Does blocking I/O.
+    """
+    around, own = (
+        [command for name in _PYRIGHTS for command in commands_in(snapshot, at, name)]
+        for at in (outer, folder)
+    )
+    words = [word for command in around for word in command.words]
+    if own or any(re.match("-p$|--project", word) for word in words):
+        return False
+    globs = _pyright_globs(snapshot, outer)
+    paths = (posixpath.normpath(posixpath.join(outer, word)) for word in words)
+    named = [path for path in paths if (snapshot.project.root / path).exists()]
+    included = named or globs.get("include") or ["**"] * bool(around)
+    excluded = globs.get("exclude", []) + globs.get("ignore", [])
+    is_checked = _NO_CHECK.isdisjoint(words) and _pattern(included).match(f"{folder}/")
+    return bool(is_checked) and not _pattern(excluded).match(f"{folder}/")
 
 
 def _scripted(commands: Sequence[Command], snapshot: Snapshot, root: str) -> list[str]:

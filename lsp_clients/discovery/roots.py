@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +14,14 @@ from empryo.lsp_clients.specs.tables import CheckerFamily, FilePatterns, server_
 class Roots:
     """The projects in one scan of a repository. Each is a folder's path; the top one's is empty."""
 
-    def __init__(self, repository: Path, family: CheckerFamily, layout: DiskLayout) -> None:
+    def __init__(
+        self,
+        repository: Path,
+        family: CheckerFamily,
+        layout: DiskLayout,
+        is_in_pyright_run: Callable[[str, str], bool],
+    ) -> None:
+        self._is_in_pyright_run = is_in_pyright_run
         self.family = family
         self.layout = layout
         self._repository = repository
@@ -55,7 +62,10 @@ class Roots:
             # Inside another project, such as a workspace, a package needs a set-up of its own.
             checkers = filter(None, (server_named(name) for names in family.own for name in names))
             is_outermost = self._has(folder, manifests) and not self._has(outer, manifests)
-            return is_outermost or any(self._has(folder, checker.set_up_by) for checker in checkers)
+            names = {checker.name for checker in checkers if self._has(folder, checker.set_up_by)}
+            if names and names <= {"pyright", "basedpyright"}:
+                return not self._is_in_pyright_run(outer, folder)
+            return is_outermost or bool(names)
         return self._has(folder, manifests) and (
             self._has(folder, family.workspace) or not self._has(outer, family.workspace)
         )
