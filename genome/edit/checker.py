@@ -97,6 +97,10 @@ class CheckResult:
     """The files that were checked as a part of those requested, such as a component's template."""
     left_out: Mapping[str, str] = field(default_factory=dict)
     """Unchanged files that the build leaves out, each with the reason. A pass only names them."""
+    absent_modules: Collection[str] = ()
+    """The imported modules whose package is installed, and does not have them."""
+    has_old_settings: bool = False
+    """That of the request."""
 
 
 class CheckerError(Exception):

@@ -93,9 +93,9 @@ def find_affected_files(
                 always |= {source for source in sources if family_of(source) is family}
                 if needs_a_checker(family, path, change):
                     settings.setdefault(family, set()).add(path)
-                is_loose = can_loosen(family, path, change)
-                if is_loose and (strict := unloosened(path, change)) != change.after:
-                    old_settings[path] = strict
+                if can_loosen(family, path, change):
+                    strict = unloosened(path, change, before.snapshot, after.snapshot)
+                    old_settings |= {path: strict} if strict != change.after else {}
     for path in changed:
         # A header that no file includes may be forced on all of them by the compiler's flags.
         is_old_header = _HEADER.search(path) and path not in created_or_deleted

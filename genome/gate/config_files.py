@@ -10,6 +10,7 @@ from typing import Any
 from empryo.genome.base.data_files import read_json, read_toml, table_at
 from empryo.genome.base.source import encode
 from empryo.genome.edit.changeset import Change, ChangeSet
+from empryo.genome.files.snapshot import Snapshot
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import families_in, family_of, language_of
 from empryo.genome.languages.profile import Family
@@ -18,6 +19,8 @@ _STRICTER_IF_SET = re.compile(
     r"strict|no(Implicit|Unused|Unchecked|Fallthrough|Property)|exactOptional|useUnknown"
     r"|alwaysStrict|checkJs|allowJs|isolated|verbatim|erasable"
 )
+_PART_OF_STRICT = re.compile(r"strict|noImplicit(Any|This)|useUnknown|alwaysStrict")
+_MAX_EXTENDS = 8
 _LOOSER_IF_SET = re.compile(r"noCheck|allowUn(reachable|used)|suppress")
 _PYTHON_VERSION = re.compile(
     rb"""(?m)^[ \t]*"?(requires-python|python[-_]version|pythonVersion)"?[ \t]*[=:][ \t]*"""
@@ -75,11 +78,11 @@ def can_loosen(family: Family, path: str, change: Change) -> bool:
         return old_parts != new_parts
     if posixpath.basename(path) == "package.json":
         # Its scripts decide which tsconfig files count, and with which flags.
-        return bool(old and new) and _compiler_calls(old) != _compiler_calls(new)
+        return bool(old) and _compiler_calls(old) != _compiler_calls(new)
     return _is_named(family.checker_files, path) or family.is_checker_setting(path, old + new)
 
 
-def unloosened(path: str, change: Change) -> bytes | None:
+def unloosened(path: str, change: Change, before: Snapshot, after: Snapshot) -> bytes | None:
     """Return a settings file without the part of its change that may switch a check off.
 
     A tsconfig keeps what new code may need, such as `lib`, `paths` and `types`. Python's settings
@@ -101,6 +104,10 @@ def unloosened(path: str, change: Change) -> bytes | None:
     if name.startswith(("tsconfig", "jsconfig")) or b'"compilerOptions"' in change.after:
         new = _json(change.after)
         strict = _strictest_tsconfig(_json(change.before), new, is_created=change.before is None)
+        if change.before and _json(change.before).get("extends") != new.get("extends"):
+            were, now = (_inherited_options(state, path) for state in (before, after))
+            if lost := _lost_strictness(were, now):
+                strict["compilerOptions"] = table_at(strict, "compilerOptions") | lost
         return change.after if strict == new else json.dumps(strict).encode()
     return change.before
 
@@ -150,6 +157,23 @@ def _strictest_tsconfig(
         elif (lost := [entry for entry in had if entry not in has]) and (has or key == "extends"):
             strict[key] = [*lost, *has]
     return strict
+
+
+def _inherited_options(snapshot: Snapshot, path: str, depth: int = 0) -> dict[str, Any]:
+    """Return a tsconfig's options, with those of the project's files that it extends."""
+    config, options = _json(snapshot.read_if_small(path)), {}
+    for name in _as_list(config.get("extends", [])) if depth < _MAX_EXTENDS else ():
+        base = posixpath.normpath(posixpath.join(posixpath.dirname(path), str(name)))
+        for file in {base, f"{base}.json"} & snapshot.paths:
+            options |= _inherited_options(snapshot, file, depth + 1)
+    return options | table_at(config, "compilerOptions")
+
+
+def _lost_strictness(old: dict[str, Any], new: dict[str, Any]) -> dict[str, bool]:
+    """Return the options that were on, alone or through `strict`, and that `new` switches off."""
+    implied = dict.fromkeys(filter(_PART_OF_STRICT.match, new), old.get("strict"))
+    were_on = (key for key, value in (implied | old).items() if value is True)
+    return {key: True for key in were_on if _STRICTER_IF_SET.match(key) and new.get(key) is False}
 
 
 def _as_list(value: object) -> list[object]:

@@ -122,7 +122,10 @@ def _outcome(
     for role, result in report.results:
         fresh = new_diagnostics(result.before, result.after, before, after, changes)
         old_imports |= {error for error in result.after if error.unresolved_import} - set(fresh)
-        new += SoftPolicy(result, role, lines, evidence, scope.notebooks).apply(fresh)
+        policy = SoftPolicy(result, role, lines, evidence, scope.notebooks)
+        new += policy.apply(fresh)
+        for path, package in policy.needed.items():
+            report.uncover(path, f"it needs {package}, which is not installed. Install it.")
     new += checks.doubtful_uses(mentions)
     own = checks.builtin_diagnostics(before, after, changes, affected.certain - report.parsed, new)
     own = [error for error in own if not is_overruled(error, after, report.parsed)]

@@ -10,6 +10,7 @@ from functools import partial
 from textwrap import shorten
 
 from empryo.genome.base.plurals import listed
+from empryo.genome.base.source import encode
 from empryo.genome.base.time_limit import time_limit, too_slow
 from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.edit.checker import (
@@ -24,6 +25,7 @@ from empryo.genome.edit.checker import (
 from empryo.genome.files.snapshot import Snapshot
 from empryo.genome.gate.affected_files import AffectedFiles
 from empryo.genome.gate.changed_lines import ChangedLines
+from empryo.genome.gate.interface.units import words
 from empryo.genome.gate.monorepo import out_of_reach, uninstalled_files
 from empryo.genome.gate.outcome import Checked
 from empryo.genome.gate.soft.as_run import as_run, blind_spots, shadowing_stubs
@@ -77,6 +79,11 @@ class CheckerReport:
     def unchecked(self) -> dict[str, str]:
         """The files that no checker covers, each with the reason."""
         return {path: why for path, why in sorted(self.gaps.items()) if path not in self.covered}
+
+    def uncover(self, path: str, why: str) -> None:
+        """Count a file as unchecked, whatever its checkers said."""
+        self.covered.discard(path)
+        self.gaps[path] = why
 
 
 class CheckerRun:
@@ -142,6 +149,7 @@ class CheckerRun:
         report.covered |= await asyncio.to_thread(affected.unaffected, report.unchecked)
 
         await self._run_stand_ins(checkers, assigned, typed)
+        await asyncio.to_thread(self._doubt_left_out)
         return report
 
     async def _run_stand_ins(
@@ -171,6 +179,25 @@ class CheckerRun:
             report.notes.append(f"Another checker stood in for {listed(covered)}: {why}")
             report.advice[why] = report.notes[-1]
 
+    def _doubt_left_out(self) -> None:
+        """Count as unchecked each left-out file that uses a definition whose signature changes."""
+        report, before, after = self._report, self._before, self._after
+
+        def signatures(genome: Genome, path: str, qualified: str) -> list[str]:
+            symbols = genome.named(path, qualified) if genome.facts(path) else []
+            return [*map(genome.signature, symbols)]
+
+        for why, paths in report.left_out.items():
+            for path in list(paths):
+                links = before.links(path)
+                used = (
+                    (at, name) for at in links.keys() & self._changes.files for name in links[at]
+                )
+                if any(signatures(before, *use) != signatures(after, *use) for use in used):
+                    paths.remove(path)
+                    report.uncover(path, f"the change alters what they use, and {why}.")
+        report.left_out = {why: paths for why, paths in report.left_out.items() if paths}
+
     def _leave_out_packages(self) -> set[str]:
         """Return the files of a monorepo that are left out, and name the packages that matter."""
         affected = self._affected
@@ -191,8 +218,9 @@ class CheckerRun:
         # Recording in the order of assignment keeps the outcome independent of who is quicker.
         for job, response in zip(jobs, responses, strict=True):
             if not isinstance(response, str):
-                # The project has given up its old settings, so in Python they count only softly.
-                roles: tuple[Role, Role] = job.role, "default" if job.role == "own" else job.role
+                # Under the old settings, a linter does not know the names that the new ones add.
+                is_soft = job.checker.linter and job.role == "own"
+                roles: tuple[Role, Role] = job.role, "default" if is_soft else job.role
                 self._report.results += zip(roles, response, strict=False)
                 self._record(job.checker, job.assigned, job.needed, response)
             elif job.checker.optional:
@@ -240,19 +268,12 @@ class CheckerRun:
             [] if checker.linter else list(imports),
             partial(references_of, self._after),
         )
-        requests = [request]
-        if affected.old_settings:
-            # A batch must not pass by switching off the check that it would fail.
-            reverted = after.with_overlays(affected.old_settings)
-            requests.append(replace(request, after=reverted, has_old_settings=True))
         try:
             async with time_limit(self._timeout, checker.name, self._started):
-                result, *others = [await checker.check(request) for request in requests]
-            # The old settings may name a file that is gone, and then they check nothing. Nor do
-            # they know a moved Python file by its new path, and may have exempted the old one.
-            moved = [path for path in self._changes.moved if path.endswith((".py", ".pyi"))]
-            usable = (other for other in others if not _rejects_settings(other))
-            return [result, *(_without(other, moved) for other in usable)]
+                results = [await checker.check(request)]
+                if affected.old_settings:
+                    results.append(await self._under_old_settings(checker, request))
+            return results
         except CheckerError as error:
             _log.info("%s failed on %d files", checker.name, len(paths))
             return f"{checker.name} gave no answer: {error}"
@@ -260,6 +281,27 @@ class CheckerRun:
             _log.info("%s timed out on %d files", checker.name, len(paths))
             stderr = f" Its stderr:\n{checker.stderr_tail}" if checker.stderr_tail else ""
             return self._timed_out(checker.name) + stderr
+
+    async def _under_old_settings(self, checker: Checker, request: CheckRequest) -> CheckResult:
+        """Check again, so that a batch cannot pass by switching off the check that it fails."""
+        reverted = request.after.with_overlays(self._affected.old_settings)
+        request = replace(request, after=reverted, has_old_settings=True)
+        result = await checker.check(request)
+        # The old settings may name a file that is gone.
+        if _rejects_settings(result) and (gone := request.before.paths - reverted.paths):
+            emptied = reverted.with_overlays(dict.fromkeys(gone, b""))
+            result = await checker.check(replace(request, after=emptied))
+        if _rejects_settings(result):
+            return replace(result, after=[])  # Its files are unverified, so they get a stand-in.
+        settings = b"\n".join(filter(None, self._affected.old_settings.values()))
+        # They do not know a moved Python file by its new path, and may have exempted the old one.
+        exempted = [
+            new
+            for new, old in self._changes.moved.items()
+            if new.endswith((".py", ".pyi"))
+            if not words(settings).isdisjoint(words(encode(old)) - words(encode(new)))
+        ]
+        return _without(result, exempted)
 
     def _record(
         self, checker: Checker, assigned: set[str], requested: set[str], results: list[CheckResult]

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -41,6 +42,7 @@ from empryo.lsp_clients.discovery.lint_scope import unlinted
 from empryo.lsp_clients.discovery.project_code import CheckerRoot
 from empryo.lsp_clients.discovery.python_scope import outside_scope
 from empryo.lsp_clients.discovery.trust import TrustGuard, needs_trust
+from empryo.lsp_clients.discovery.tsconfigs import taken_out_of_scope
 from empryo.lsp_clients.processes.threads import in_thread
 from empryo.lsp_clients.protocol.raw_diagnostic import (
     ERROR,
@@ -50,6 +52,9 @@ from empryo.lsp_clients.protocol.raw_diagnostic import (
 )
 
 logger = logging.getLogger(__name__)
+
+_AVAILABILITY = re.compile(r"available on (?:other )?Python.*")
+"""Matches ty's note that another version of Python has a missing name."""
 
 _Fetch = Callable[[ProjectState, Collection[str], Collection[str]], Awaitable[Diagnostics]]
 
@@ -186,7 +191,9 @@ class SessionChecker:
         # The old settings decide, so that a change cannot take its own files out of scope.
         where = self.name, before.snapshot, self._selected.root
         outside = await in_thread(lambda: outside_scope(*where, paths)) | set(found.outside_scope)
-        outside |= {path for path, items in new.items() if OUT_OF_SCOPE in items}
+        strays = {path for path, items in new.items() if OUT_OF_SCOPE in items}
+        faulty = {path for path in strays if any(item.severity == ERROR for item in new[path])}
+        outside |= strays - await in_thread(lambda: taken_out_of_scope(before, after, faulty))
         reported = found.new if self._server.tsconfigs else {}
         skipped = {path for path in reported if is_incomplete(reported[path])}
         included = {path for path in reported.keys() - skipped if not self._family.is_source(path)}
@@ -196,6 +203,8 @@ class SessionChecker:
             unverified[path] = (
                 f"it needs {needed[path]}, which is not installed as declared. Install it."
             )
+        folders = self._environment.package_folders if self._environment else ()
+        absent = await in_thread(lambda: missing_packages.absent_modules(family, folders, new))
         return CheckResult(
             self._convert(session.tree, missing_packages.excused(family, before, old)),
             self._convert(session.tree, missing_packages.excused(family, after, new)),
@@ -205,6 +214,8 @@ class SessionChecker:
             unread={*found.unread, *skipped},
             included=included,
             left_out=found.left_out,
+            absent_modules=absent,
+            has_old_settings=request.has_old_settings,
         )
 
     async def _diagnose(self, session: CheckerSession, edit: Edit) -> Findings:
@@ -361,8 +372,9 @@ class SessionChecker:
                 self.name,
                 "error" if item.severity == ERROR else "warning",
                 unresolved_import=item.code in self._family.unresolved_imports,
-                related=tuple(
-                    str(note.get("message")) for note in item.raw.get("relatedInformation") or ()
+                related=(
+                    *(str(at.get("message")) for at in item.raw.get("relatedInformation") or ()),
+                    *_AVAILABILITY.findall(item.message),
                 ),
             )
             for path in sorted(diagnostics)

@@ -6,9 +6,11 @@ The project's CI installs them, so such an import is no error, and nor is what f
 import os
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from empryo.genome.base.data_files import read_json, table_at
 from empryo.genome.base.source import decode
@@ -18,6 +20,8 @@ from empryo.lsp_clients.protocol.raw_diagnostic import ERROR, WARNING, Diagnosti
 from empryo.lsp_clients.specs.tables import CheckerFamily
 
 _NODE_PACKAGE = re.compile(r"""[^']*'"?((?:@[\w.-]+/)?\w[\w.-]*)(?:/[^']*)?"?'""")
+_PYTHON_SUBMODULE = re.compile(r"""[^`"]*[`"](\w+(?:\.\w+)+)[`"]""")
+_MAKES_MODULES = re.compile(rb"sys\.modules|meta_path|__path__")
 _RANGE = re.compile(r"([~^]?)(\d+)\.(\d+)\.(\d+)(\S*)")
 _NOT_EXPORTED = ("2305", "2614", "2724")
 _GO_PACKAGE = re.compile(r"could not import (\S+)")
@@ -46,12 +50,43 @@ def newly_needed(
 ) -> dict[str, str]:
     """Return the files that begin to need something from a missing package, with its name."""
     known = {item.message for items in old.values() for item in items}
-    return {
-        path: name
-        for path, items in new.items()
-        for item in items
-        if item.message not in known and (name := _missing_package(family, state, path, item))
-    }
+    needed = {}
+    for path, items in new.items():
+        # Only the package's types could tell whether these are the file's own errors.
+        loses_types = path in old and bool(_untyped(items) - _untyped(old[path]))
+        for item in items:
+            is_new = loses_types or item.message not in known
+            if is_new and (name := _missing_package(family, state, path, item)):
+                needed[path] = name
+    return needed
+
+
+def absent_modules(
+    family: CheckerFamily, folders: Sequence[Path], diagnostics: Diagnostics
+) -> set[str]:
+    """Return the unresolved Python modules that an installed package lacks. Does blocking I/O."""
+    items = (item for items in diagnostics.values() for item in items if family.name == "python")
+    messages = (item.message for item in items if item.code in family.unresolved_imports)
+    modules = {match[1] for match in map(_PYTHON_SUBMODULE.match, messages) if match}
+    return {module for module in modules if _is_absent(module, folders)}
+
+
+def _is_absent(module: str, folders: Sequence[Path]) -> bool:
+    *packages, _ = names = module.split(".")
+    for depth, name in enumerate(names[1:], 1):
+        parents = [folder.joinpath(*packages[:depth]) for folder in folders]
+        if any((parent / name).is_dir() or any(parent.glob(f"{name}.*")) for parent in parents):
+            continue
+        # Another distribution may add to a namespace, and a package may make its modules.
+        around = (folder.joinpath(*packages[:n]) for folder in folders for n in range(1, depth + 1))
+        inits = [file for package in around if (file := package / "__init__.py").is_file()]
+        is_regular = any(file.parent in parents for file in inits)
+        return is_regular and not any(_MAKES_MODULES.search(file.read_bytes()) for file in inits)
+    return False
+
+
+def _untyped(items: Sequence[RawDiagnostic]) -> Counter[str]:
+    return Counter(item.code for item in items if item.code in _UNTYPED and item.severity == ERROR)
 
 
 def _missing_package(
@@ -69,7 +104,9 @@ def _missing_package(
         types = "@types/" + name.removeprefix("@").replace("/", "__")
         for package in declared.keys() & {name, types}:
             installed = _installed_version(state, folders, package)
-            if installed is None or not _satisfies(installed, declared[package]):
+            # A module that lacks an export was found, as through an alias to its source.
+            is_missing = installed is None and item.code not in _NOT_EXPORTED
+            if is_missing or not _satisfies(installed or "", declared[package]):
                 return name
     if family.name == "go" and (quoted := _GO_PACKAGE.match(item.message)):
         manifests = (state.read(posixpath.join(folder, "go.mod")) for folder in folders)

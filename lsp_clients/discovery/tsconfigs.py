@@ -331,6 +331,23 @@ class Tsconfigs:
         return None
 
 
+def taken_out_of_scope(
+    before: ProjectState, after: ProjectState, paths: Collection[str]
+) -> set[str]:
+    """Return those of `paths` that a project checked, and none does now. Does blocking I/O."""
+
+    def checked(state: ProjectState) -> set[str]:
+        configs = Tsconfigs(state)
+        return {
+            path
+            for config in configs.projects
+            for path in state.fingerprints.keys() & paths
+            if config.lists_file(path) and configs.checks_types(config, path)
+        }
+
+    return checked(before) - checked(after) if paths else set()
+
+
 def is_javascript(path: str) -> bool:
     return bool(_SCRIPT.search(path))
 

@@ -48,6 +48,10 @@ def failing_cycles(before: Genome, after: Genome, changes: ChangeSet) -> Iterato
     def is_reached(failure: Failure) -> bool:
         # Any Python module can be imported first, but few of a JavaScript package's ever are.
         was_importable = failure.entry.endswith(".py") and failure.entry in before.entries
+        # Where nothing else enters the cycle, a module that nothing used was the program.
+        was_program = not starts and failure.entry in before.entries
+        if was_program and not before.users_of(failure.entry):
+            return True
         return was_importable or failure.entry in starts or failing >= set(failure.stack)
 
     # One cycle fails in another place from each of its modules, and one report of it is enough.

@@ -15,6 +15,7 @@ from empryo.genome.languages import language_of
 _CONFLICT = re.compile(rb"^<{7} (?=(?s:.*?)^={7}\r?$(?s:.*?)^>{7} )", re.MULTILINE)
 _MAY_QUOTE_CONFLICTS = re.compile(r"\.(mdx?|markdown|rst|adoc|html?|diff|patch|snap)$")
 _SAMPLE = re.compile(r"(^|/)(_*(tests?|fixtures?)_*|test[-_]?data|specs?)/")
+_TOML_DATA = re.compile(r"(?<!pyproject)(?<!Cargo)\.toml$")
 _STRICT_JSON = re.compile(r"(^|/)(package|package-lock|composer)\.json$")
 _INI = re.compile(r"(^|/)(setup\.cfg|(tox|pytest|\.?mypy)\.ini|\.flake8|\.coveragerc)$")
 _XML = re.compile(r"(^|/)pom\.xml$|\.(csproj|fsproj|vbproj)$")
@@ -25,10 +26,12 @@ def unreadable_settings(changes: ChangeSet) -> Iterator[Diagnostic]:
     for path, change in changes.files.items():
         original = changes.files.get(changes.moved.get(path, path), change).before
         # A test's new input may be malformed on purpose.
-        is_sample = original is None and _SAMPLE.search(path)
-        if language_of(path) or change.after is None or is_sample:
+        is_sample = _SAMPLE.search(path)
+        if language_of(path) or change.after is None or (is_sample and change.before is None):
             continue
-        for error_in in (_conflict, _parse_error):
+        # A test's TOML may be for a newer version of the format than Python reads.
+        may_be_newer = is_sample and _TOML_DATA.search(path)
+        for error_in in (_conflict,) if may_be_newer else (_conflict, _parse_error):
             error = error_in(path, change.after)
             if error and not (original and error_in(path, original)):
                 message = f"This does not parse: {error[1]}"

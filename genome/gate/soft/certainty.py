@@ -12,7 +12,7 @@ from empryo.genome.gate.soft.evidence import Evidence
 from empryo.genome.gate.soft.findings import Finding, class_name
 from empryo.genome.gate.soft.statement import Statement
 
-_SIDE_FOLDER = re.compile(r"(^|/)(examples?|docs?|scripts|tools|benchmarks?|notebooks?)/")
+SIDE_FOLDER = re.compile(r"(^|/)(examples?|docs?|scripts|tools|benchmarks?|notebooks?)/")
 """Matches the folders whose scripts use packages that the project itself need not declare."""
 _TYPING_SAMPLES = re.compile(
     r"(^|/)(typ(e|ing)[-_]?(tests?|examples|checks?|safety)|tests?/(typing|mypy|pyright))/"
@@ -80,7 +80,7 @@ def _is_missing_module(module: str, statement: Statement, evidence: Evidence) ->
         # The checker may not know the search path, nor what a build makes.
         return not (evidence.has_module(module) or evidence.is_built(module))
     # A package may be declared under another name, or be needed only for a script or a branch.
-    is_optional = _SIDE_FOLDER.search(statement.path) or statement.is_in_branch
+    is_optional = SIDE_FOLDER.search(statement.path) or statement.is_in_branch
     return not (is_optional or evidence.edits_dependencies)
 
 

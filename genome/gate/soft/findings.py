@@ -111,6 +111,11 @@ def read_finding(error: Diagnostic) -> Finding:
     return Finding(kind, name, module, callee, found, expected, not fields["part"])
 
 
+def is_in_other_python(error: Diagnostic) -> bool:
+    """Return whether a missing module or member exists in another version of Python."""
+    return any(remark.startswith("available on") for remark in error.related)
+
+
 def class_name(written: str) -> str:
     """Return `Bag` for `shop.Bag[int]`, `type[Bag]` or `<class 'Bag'>`, and `Self` for `Self@f`."""
     name = re.sub(r"^(type\[|<class ')|[^\w.].*", "", written)

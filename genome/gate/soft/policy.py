@@ -8,9 +8,14 @@ from empryo.genome.edit.checker import CheckResult, Diagnostic, Role
 from empryo.genome.gate.changed_lines import ChangedLines
 from empryo.genome.gate.soft import scripts
 from empryo.genome.gate.soft.breaks import breaks_a_promise, is_break, is_contradiction
-from empryo.genome.gate.soft.certainty import is_certain, is_left_to_getattr, sees_the_callee
+from empryo.genome.gate.soft.certainty import (
+    SIDE_FOLDER,
+    is_certain,
+    is_left_to_getattr,
+    sees_the_callee,
+)
 from empryo.genome.gate.soft.evidence import Evidence
-from empryo.genome.gate.soft.findings import Finding, read_finding
+from empryo.genome.gate.soft.findings import Finding, is_in_other_python, read_finding
 from empryo.genome.gate.soft.kinds import IGNORE_CODES, has_kinds, kind_of
 from empryo.genome.gate.soft.statement import Statement
 from empryo.genome.languages import is_test
@@ -38,6 +43,9 @@ class SoftPolicy:
         old = [error for error in result.before if error.severity == "error"]
         self._old_lines = {(error.path, error.line, error.code) for error in old}
         self._old_messages = {error.message for error in old}
+        self._absent, self._has_old_settings = result.absent_modules, result.has_old_settings
+        self.needed: dict[str, str] = {}
+        """The files that `apply` found to need a package that is not installed, with its name."""
 
     def apply(self, new: Sequence[Diagnostic]) -> list[Diagnostic]:
         """Return the `new` diagnostics with the severity that they deserve."""
@@ -49,9 +57,11 @@ class SoftPolicy:
         is_soft = self._role == "stand-in" or (self._role == "default" and is_python)
         # Of Python's checkers, only ty reads notebooks in the project's own run.
         is_outside = path in self._outside or (path in self._notebooks and error.source != "ty")
-        if not (is_soft or is_outside) or not has_kinds(path):
-            is_missing_here = is_python and error.unresolved_import and self._is_required(error)
-            return replace(error, severity="warning") if is_missing_here else error
+        if not (is_soft or is_outside or self._may_need_new_settings(error)) or not has_kinds(path):
+            if is_python and error.unresolved_import and self._is_required(error):
+                self.needed[path] = read_finding(error).module.partition(".")[0]
+                return replace(error, severity="warning")
+            return error
         if (kind := kind_of(error)) == "syntax":
             return error
         if is_python:
@@ -68,10 +78,22 @@ class SoftPolicy:
             refuses = scripts.refuses(error, kind, after, worked=worked, is_known=is_known)
         return error if refuses else replace(error, severity="warning")
 
+    def _may_need_new_settings(self, error: Diagnostic) -> bool:
+        """Return whether only the old settings object, to a Python import or to a new file."""
+        if not (self._has_old_settings and error.path.endswith((".py", ".pyi"))):
+            return False
+        is_new = error.path not in self._lines.before.snapshot.paths
+        return is_new or kind_of(error) in ("module", "noise")
+
+    def _is_absent(self, module: str) -> bool:
+        """Return whether an installed package lacks a module, and the change upgrades none."""
+        return module in self._absent and not self._evidence.edits_dependencies
+
     def _is_required(self, error: Diagnostic) -> bool:
         """Return whether an import fails only because a dependency is not installed here."""
         finding = read_finding(error)
-        return finding.kind == "module" and self._evidence.is_required(finding.module)
+        is_missing = finding.kind == "module" and not self._is_absent(finding.module)
+        return is_missing and self._evidence.is_required(finding.module)
 
     def _worked(self, error: Diagnostic) -> bool:
         """Return whether the change did not write the line, and the checker had no such error."""
@@ -98,6 +120,7 @@ class SoftPolicy:
             return False
         # Where a package is not installed, any file or folder of its name passes for it.
         is_missing = kind == "module" or evidence.is_folder(module) or evidence.texts_of(module)
+        is_missing = is_missing and not self._is_absent(module)
         return statement.is_conditional or bool(
             is_missing and evidence.is_package(module) and evidence.is_dependency(module)
         )
@@ -106,6 +129,8 @@ class SoftPolicy:
         kind, evidence = finding.kind, self._evidence
         if kind == "opinion" or statement.catches(kind):
             return False
+        if is_in_other_python(error) and SIDE_FOLDER.search(error.path):
+            return False  # An example or a tool need not run on every supported Python.
         if kind == "newer-syntax":
             # A test for a newer Python is collected only there.
             return not is_test(error.path) and error.message not in self._old_messages
@@ -131,7 +156,8 @@ class SoftPolicy:
             statement.is_conditional or not sees_the_callee(finding, statement, evidence)
         ):
             return False
-        return self._role == "default" and is_contradiction(finding, evidence)
+        is_alone = self._role == "default" or (self._role == "own" and self._has_old_settings)
+        return is_alone and is_contradiction(finding, evidence)
 
     def _was_left_to_getattr(self, error: Diagnostic, finding: Finding) -> bool:
         """Return whether the name was missing already, and a `__getattr__` only hid that."""

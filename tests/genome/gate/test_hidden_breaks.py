@@ -180,6 +180,19 @@ def test_settings_that_no_longer_parse(findings, path, old, new):
     assert findings({path: old}, {path: new}) == [f"error syntax {path}:1"]
 
 
+def test_a_tests_toml_may_be_of_a_newer_version_but_not_a_manifest(findings):
+    paths = ["tests/data/a.toml", "tests/app/pyproject.toml"]
+    found = findings(dict.fromkeys(paths, "a = 1"), dict.fromkeys(paths, "a = 07:32"))
+    assert found == ["error syntax tests/app/pyproject.toml:1"]
+
+
+def test_a_cycle_that_fails_from_the_only_program_is_an_error(findings):
+    files = {"lib.ts": "export const a = 1;"}
+    cycle = 'import { b } from "./run";\nexport const a = 1;\nexport const c = b;\n'
+    files["run.ts"] = 'import { a } from "./lib";\nexport const b = 1;\nexport const f = () => a;\n'
+    assert findings(files, {"lib.ts": cycle}) == ["error import-cycle lib.ts:3"]
+
+
 @pytest.mark.parametrize("path", ["merging.md", "tests/inputs/bad.json"])
 def test_a_document_or_a_new_test_input_may_be_malformed(findings, path):
     assert findings({"a.py": ""}, {path: CONFLICT.format("a")}) == []

@@ -82,6 +82,9 @@ async def test_crates_that_are_not_downloaded_cost_only_their_users(judge):
     assert outcome.verdict == "passed", outcome.explain()
     for path in ("tests/t.rs", "fuzz/src", "demo/src"):
         assert path in outcome.explain(), outcome.explain()
+    callers = (text(path, "(1)", "(1, 2)") for path in ("src/far.rs", "src/near.rs"))
+    outcome = await edit(WIDEN, *callers)
+    assert (outcome.verdict, "tests/t.rs" in outcome.unchecked) == ("unchecked", True)
     assert (await edit(text("tests/t.rs", "(1)", "(2)"))).unchecked == ("tests/t.rs",)
     needed = text("Cargo.toml", "[dependencies]\n", '[dependencies]\nabsent-c = "1"\n')
     outcome = await edit(needed, text("src/api.rs", "pub use", "pub use absent_c::g;\npub use"))

@@ -4,6 +4,8 @@ import logging
 
 import pytest
 
+from empryo.genome.files.project import Project
+from empryo.lsp_clients.checkers.pool import CheckerPool
 from tests.integration.gate import test_sources
 from tests.integration.gate.kits import PYTHON, file, gone, text
 from tests.integration.gate.test_sources import HARMLESS, WIDEN, checked, found
@@ -66,6 +68,22 @@ async def test_a_script_alone_sets_mypy_up_and_cannot_be_loosened(with_mypy, roo
     assert found(outcome.new_errors) == [("lib.py", "mypy")]
     outcome = await judge(file("tool.py", untyped))
     assert (outcome.verdict, checked(outcome)) == ("passed", [("ty", ["tool.py"])])
+
+
+async def test_a_batch_cannot_disable_the_error_that_it_brings(with_mypy):
+    judge = with_mypy(LIB | {"a.py": "", "b.py": ""}, 'files = ["lib.py", "a.py", "b.py"]')
+    wrong = file("a.py", "import os, lib\n\nlib.f(os.cpu_count())\n")
+    loose = text("pyproject.toml", ', "b.py"]', ']\ndisable_error_code = ["arg-type"]')
+    assert found((await judge(wrong, loose, gone("b.py"))).new_errors) == [("a.py", "mypy")]
+
+
+async def test_one_pyright_checks_the_nested_projects_that_it_includes(write):
+    nested = {f"{name}/pyproject.toml": "[tool.pyright]\n" for name in ("demos/a", "b", "demos/c")}
+    files = {"Makefile": "t:\n\tcd demos/c && pyright\n", **nested}
+    pool = CheckerPool(Project(write({"pyrightconfig.json": '{"include": ["demos"]}', **files})))
+    groups = await pool.selections(["demos/a/m.py", "b/m.py", "demos/c/m.py"])
+    roots = {root: paths for (_, root), (paths, _) in groups.items()}
+    assert roots == {"": {"demos/a/m.py"}, "b": {"b/m.py"}, "demos/c": {"demos/c/m.py"}}
 
 
 async def test_settings_that_mypy_rejects(with_mypy):

@@ -1,6 +1,7 @@
 """Python that the project does not check: what a checker is shown, and what of it may refuse."""
 
 import json
+import venv
 
 import pytest
 
@@ -91,9 +92,9 @@ async def test_so_does_pyright_outside_its_scope(project, installed):
     assert (outcome.checkers, refused(outcome)) == (("pyright",), sorted(REFUSED))
 
 
-async def test_and_mypy_under_settings_that_the_change_loosens(with_mypy):
-    judge = with_mypy({"lib.py": LIB, "app.py": ""}, "strict = true")
-    outcome = await judge(file("app.py", CODE), text("pyproject.toml", "strict", "ignore_errors"))
+async def test_and_mypy_in_a_new_file_under_settings_that_the_change_loosens(with_mypy):
+    judge = with_mypy({"lib.py": LIB}, "strict = true")
+    outcome = await judge(file("new.py", CODE), text("pyproject.toml", "strict", "ignore_errors"))
     by_mypy = [error for error in outcome.new_errors if error.source == "mypy"]
     lines = {CODE.splitlines()[error.line - 1] for error in by_mypy}
     assert sorted(lines) == refused(outcome) == sorted(REFUSED + CONTRADICTIONS)
@@ -122,6 +123,29 @@ async def test_a_dependency_that_is_only_missing_here_is_a_warning(project):
     outcome = await judge(file("a.py", "import shiny\nimport shinny\n"))
     assert [error.line for error in (*outcome.new_warnings, *outcome.new_errors)] == [1, 2]
     assert len(outcome.new_errors) == 1
+    outcome = await judge(file("a.py", "import shiny\n"))
+    assert (outcome.verdict, outcome.unchecked) == ("unchecked", ("a.py",))
+
+
+@pytest.mark.parametrize("settings", [{}, {"ty.toml": ""}], ids=["default", "own"])
+async def test_a_module_that_an_installed_package_lacks_is_an_error(project, root, settings):
+    judge = project({"requirements.txt": "shiny>=2\nspace>=1\n", "a.py": "", **settings})
+    venv.create(root / ".venv", symlinks=True)
+    (packages,) = root.glob(".venv/lib/*/site-packages")
+    for path in ("shiny/__init__.py", "shiny/ui.py", "space/one/__init__.py"):
+        (packages / path).parent.mkdir(parents=True, exist_ok=True)
+        (packages / path).touch()
+    code = "import shiny.ui\nimport space.two\nfrom shiny.iu import page\n"
+    assert refused(await judge(file("a.py", code)), code) == ["from shiny.iu import page"]
+    assert (await judge(file("a.py", code), text("requirements.txt", "2", "3"))).accepted
+
+
+async def test_an_example_may_need_a_newer_python_than_the_package(project):
+    judge = project({"pyproject.toml": '[project]\nname = "a"\nrequires-python = ">=3.9"\n'})
+    code = "import datetime\ndatetime.UTC\ndatetime.UTD\n"
+    outcome = await judge(file("a.py", code), file("examples/b.py", code))
+    errors = [(error.path, error.line) for error in outcome.new_errors]
+    assert errors == [("a.py", 2), ("a.py", 3), ("examples/b.py", 3)]
 
 
 async def test_a_value_that_its_users_do_not_expect(project):

@@ -297,6 +297,27 @@ async def test_a_tsconfig_may_gain_what_new_code_needs_but_not_lose_its_strictne
     assert await ts.breaks(loose, text("lib.ts", "a: number", "a")) == ["lib.ts"]
 
 
+async def test_a_batch_cannot_take_its_error_out_of_the_check(ts):
+    loose = '{"compilerOptions": {"strictNullChecks": false}}'
+    ts.write({"tsconfig.json": tsconfig(), "loose.json": loose, "lib.ts": LIB})
+    ts.write({"app.ts": calling("./lib")})
+    wrong = text("app.ts", "f(1)", "f(null)")
+    for settings in (tsconfig(files=["lib.ts"]), tsconfig(extends="./loose.json")):
+        assert await ts.breaks(wrong, file("tsconfig.json", settings)) == ["app.ts"]
+    script = file("package.json", '{"scripts": {"check": "tsc -p tsconfig.lib.json"}}')
+    narrow = file("tsconfig.lib.json", tsconfig(files=["lib.ts"]))
+    assert await ts.breaks(wrong, script, narrow) == ["app.ts"]
+
+
+async def test_a_missing_package_leaves_a_new_untyped_value_unchecked(project):
+    project.install("7")
+    project.write({"tsconfig.json": tsconfig(), "app.ts": 'import { g } from "absent";\ng(1);\n'})
+    project.write({"package.json": '{"dependencies": {"absent": "1"}}'})
+    await project.passes(text("app.ts", "g(1)", "g(2)"))
+    outcome = await project.edit(text("app.ts", "g(1)", "const h = (x) => g(x)"))
+    assert outcome.unchecked == ("app.ts",)
+
+
 async def test_a_package_that_is_declared_and_not_installed_is_no_error(ts):
     ts.write({"tsconfig.json": tsconfig(), "package.json": "{}", "lib.ts": LIB})
     use = file("app.ts", 'import { each } from "absent";\n\neach((item) => item);\n')
