@@ -15,6 +15,7 @@ from empryo.genome.analysis.control_flow import (
     Points,
     is_optional_chain,
 )
+from empryo.genome.analysis.getters import is_acting_getter
 from empryo.genome.analysis.variables import Occurrence, Variable, variables_of
 from empryo.genome.languages.profile import words
 from empryo.genome.syntax.nodes import (
@@ -88,6 +89,8 @@ def own_effect(file: ParsedFile, node: Node) -> Effect:
         # Python's operators look into lists and the like, but a number beside one rules that out.
         is_numeric = has_token(node, "integer", "float", "none", "is", "is not")
         return Effect.NONE if is_numeric and not has_token(node, "in", "not in") else Effect.READS
+    if node.type in _CHAINS and is_acting_getter(file.text(node.children[-1])):
+        return Effect.ACTS
     if node.type in _READS:
         return Effect.READS
     if node.type == "identifier" and (use := variables_of(file).at(node)):
@@ -221,7 +224,9 @@ def _obstacle(flow: Flow, points: Points, effect: Effect, names: set[Variable]) 
             return flow.writes[point].node.parent
     passed = (node for node, ends in flow.leave.items() if any(at in points for at in ends))
     for node in passed if effect else ():
-        if not (_is_receiver_chain(node) or effect.commutes(_effect_on_objects(flow.file, node))):
+        passed_effect = _effect_on_objects(flow.file, node)
+        is_lookup = passed_effect < Effect.ACTS and _is_receiver_chain(node)
+        if not (is_lookup or effect.commutes(passed_effect)):
             return node
     return None
 

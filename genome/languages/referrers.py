@@ -41,6 +41,7 @@ REFERRERS: tuple[Referrer, ...] = (
     Referrer((".rst", ".md"), "python", "documents:read_markup", _NO_HISTORY),
     Referrer((".rst", ".md", ".txt"), "python", "documents:read_doctests", _NO_HISTORY),
     Referrer((".toml", ".cfg", ".ini"), "python", "documents:read_plugins", _PYTEST_SETTINGS),
+    Referrer((".toml", ".cfg", ".ini"), "python", "documents:read_fixtures", _PYTEST_SETTINGS),
     Referrer((".ipynb",), "python", "documents:read_notebook"),
     Referrer((".html",), "typescript", "empryo.genome.extract.angular_template:read_template"),
     Referrer(_TEMPLATES, "python", "templates:read_template"),

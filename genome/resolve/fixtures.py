@@ -68,7 +68,8 @@ class Fixtures:
             for _, file, qualified in self._classes.lineage(path, owner):
                 yield from self._defined(file, qualified, name) if file else ()
             owner = owner.rpartition(".")[0]
-        shared = (f"{folder}{family_of(path).fixture_file}" for folder in ancestors(path))
+        fixture_file = family_of(path).fixture_file or "conftest.py"  # pytest.ini asks too.
+        shared = (f"{folder}{fixture_file}" for folder in ancestors(path))
         for file in dict.fromkeys((path, *shared, *self._plugins(path))):
             if facts := self._memo.facts(file):
                 yield from self._defined(file, "", name)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from empryo.genome.base.source import decode
+from empryo.genome.edit.imports.edit import open_imports
 from empryo.genome.edit.imports.model import ImportFile
 from empryo.genome.edit.imports.python import guards_types
 from empryo.genome.edit.imports.resolution import ImportResolver
-from empryo.genome.extract.facts import Key, Symbol
+from empryo.genome.extract.facts import CALLABLE_KINDS, Key, Symbol
 from empryo.genome.syntax.nodes import BLOCKS, CLASSES, FUNCTIONS, code_in, unwrapped, walk
 
 MAKES_A_VALUE = re.compile(
@@ -28,6 +29,7 @@ _REGISTERS = re.compile(
     r"register|receiver|listens_for|fixture|task$|hookimpl|subscribe|route$|customElement"
 )
 _CALLED_VALUE = re.compile(r"[\w$ :]+=\s*([\w$.]+)\(")
+_CALL = re.compile(r"(?:return\s+|[\w$. :]+=\s*)?(?:await\s+)?([\w$.]+)\(")
 _STORE = rb"(?:\[[^\]\n]*\]\s*=(?!=)|\.(?:append|add|setdefault|update|set|push|insert)\()"
 _STORES = re.compile(rb"([\w$]+)" + _STORE)
 _KEEPS_SUBCLASS = re.compile(_STORE + rb"|(?i:regist)")
@@ -37,6 +39,12 @@ _COMPOUND = re.compile(r"(if|try|for|for_in|while|with)_statement|\w+_clause|(st
 _CHANGES_ITS_ARGUMENT = re.compile(
     r"(?:Object\.(?:assign|freeze|seal|definePropert\w+|setPrototypeOf)|setattr)\(\s*"
 )
+_ACTS_BY_NAME = re.compile(
+    r"(^|\.)_?(connect|init|initiali[sz]e|set_?up|configure|install|start|register|patch|listen"
+    r"|load_dotenv|mkdir|makedirs|print|signal|seed|use|enable|add)(_\w+|[A-Z]\w*)?$"
+)
+"""The functions of libraries that are taken to do something, besides giving a value."""
+_MAX_CALL_DEPTH = 3
 _ASSET = re.compile(r"\.(s?css|less|svg|png|json)$")
 
 
@@ -65,7 +73,7 @@ def acts_when_loaded(resolver: ImportResolver, file: ImportFile) -> bool:
         if is_bare and not (file.locate(item.module) or _ASSET.search(item.module)):
             return True
     for statement in _run_on_loading(file.syntax.root):
-        if _changes_others(file, statement):
+        if _changes_others(file, statement) or _assigns_an_action(resolver, file, statement):
             return True
         for registration in registrations(resolver, file, statement):
             if registration.home not in (file.path, DJANGO_MODELS) and not registration.is_fixture:
@@ -100,6 +108,39 @@ def _changes_others(file: ImportFile, statement: Node) -> bool:
         return False
     owned = [symbol for symbol in file.facts.by_name.get(head[1], ()) if _is_fresh(file, symbol)]
     return head[2] == "(" or not owned
+
+
+def _assigns_an_action(resolver: ImportResolver, file: ImportFile, statement: Node) -> bool:
+    """Return whether a statement keeps the result of a call that acts, as `pool = connect()`."""
+    called = _CALLED_VALUE.match(re.sub(r"^export\s+", "", file.syntax.text(statement)[:300]))
+    return bool(called and _acts(resolver, file, called[1], _MAX_CALL_DEPTH))
+
+
+def _acts(resolver: ImportResolver, file: ImportFile, callee: str, depth: int) -> bool:
+    """Return whether a call may change more than its result. The project's own code is read."""
+    (path, name), members = _meaning(resolver, file, callee)
+    genome, qualified = resolver.genome, ".".join([name, *members])
+    names = (qualified, f"{qualified}.__init__", f"{qualified}.constructor")
+    symbols = [s for each in names for s in genome.named(path, each)] if genome.facts(path) else []
+    functions = [symbol for symbol in symbols if symbol.kind in CALLABLE_KINDS]
+    if not functions or not depth:
+        return bool(_ACTS_BY_NAME.search(callee))
+    home = open_imports(genome, path)
+    start = functions[0].name_starts[-1]
+    function = home.syntax.node_at(start, start + 1).parent
+    body = function.child_by_field_name("body") if function else None
+    for statement in _run_on_loading(body) if body else ():
+        text, at = home.syntax.text(statement), statement.start_byte
+        head = re.split(r"[^\w$]", text)[0]
+        is_own = head in ("self", "this", "super") or home.variables.is_local(head, at)
+        if call := _CALL.match(text):
+            is_local = home.variables.is_local(call[1].partition(".")[0], at)
+            if not is_local and _acts(resolver, home, call[1], depth - 1):
+                return True
+        is_call = unwrapped(statement).type in _ACTIONS and "." not in text.partition("(")[0]
+        if not (is_own or is_call) and _changes_others(home, statement):
+            return True
+    return False
 
 
 def _is_fresh(file: ImportFile, symbol: Symbol) -> bool:

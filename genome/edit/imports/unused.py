@@ -1,6 +1,7 @@
 """Remove the imports that nothing needs. A module that acts when it is loaded counts as needed."""
 
 import re
+import sys
 from collections.abc import Collection
 
 from empryo.genome.analysis.variables import word_pattern
@@ -21,7 +22,15 @@ _SUPPRESSED = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _FILE_SUPPRESSED = re.compile(rb"#\s*(ruff|flake8):\s*noqa(?!:)|#\s*(ruff|flake8):\s*noqa:.*F401")
-_FOR_EFFECT = frozenset({"readline", "rlcompleter", "sitecustomize", "usercustomize"})
+_FOR_EFFECT = re.compile(
+    r"""(gnu)?readline|rlcompleter|(site|user)customize
+    |pillow_(avif|jxl)|pillow_heif\.\w*Plugin|hdf5plugin|scienceplots|mplcyberpunk|cmocean|colorcet
+    |japanize_matplotlib|mpl_toolkits\.mplot3d|pandas_flavor|janitor|swifter|pint_pandas|rioxarray
+    |cf_xarray|hvplot\.\w+|tensorflow_(text|io)|ale_py|pybullet_envs|sklearn\.experimental
+    |pip_system_certs.*|ddtrace\.auto""",
+    re.VERBOSE,
+)
+"""The modules that are known to be imported for what they do as they load."""
 _READ_FROM_MODULE = re.compile(
     r"__(all|getattr|dir)__|pytest_\w+|pytestmark|load_tests|(setUp|tearDown)Module"
     r"|(setup|teardown)_(module|function)|urlpatterns|app_name|handler[45]0\d"
@@ -49,7 +58,8 @@ def prune(
     going = [
         at
         for at, entry in enumerate(file.entries)
-        if (names is None or file.bound(entry.item) in names) and _is_unused(resolver, file, entry)
+        if (names is None or file.bound(entry.item) in names)
+        and _is_unused(resolver, file, entry, was_unused=names is None)
     ]
     for module in keep:
         loading = (at for at in going if module in _modules_of(resolver, file, file.entries[at]))
@@ -70,7 +80,8 @@ def _modules_of(resolver: ImportResolver, file: ImportFile, entry: Entry) -> set
     return set() if item.typed else {file.locate(item.module), resolver.of_item(file, item)[0]}
 
 
-def _is_unused(resolver: ImportResolver, file: ImportFile, entry: Entry) -> bool:
+def _is_unused(resolver: ImportResolver, file: ImportFile, entry: Entry, was_unused: bool) -> bool:
+    """Return whether an import can go. Without `was_unused`, a refactoring took its uses away."""
     item, statement = entry.item, entry.statement
     name = file.bound(item)
     if not name or item.module == "__future__" or _is_suppressed(file, entry):
@@ -86,7 +97,7 @@ def _is_unused(resolver: ImportResolver, file: ImportFile, entry: Entry) -> bool
         if len(re.findall(word_pattern(name), function.text or b"")) > own:
             return False
     return not file.exports_everything or not (
-        _is_for_effect(resolver, file, entry)
+        _is_for_effect(resolver, file, entry, was_unused)
         or is_reexported(resolver, file, entry)
         or _is_found_by_name(resolver, file, entry)
         or _gives_submodule(file, entry)
@@ -159,10 +170,18 @@ def is_reexported(resolver: ImportResolver, file: ImportFile, entry: Entry) -> b
     )
 
 
-def _is_for_effect(resolver: ImportResolver, file: ImportFile, entry: Entry) -> bool:
+def _is_for_effect(
+    resolver: ImportResolver, file: ImportFile, entry: Entry, was_unused: bool
+) -> bool:
     """Return whether the imported module acts when it is loaded, as by registering its views."""
     item = entry.item
     module, name = resolver.of_item(file, item) if item.name else (file.locate(item.module), "")
     if name or item.typed or not resolver.genome.facts(module):
-        return item.module in _FOR_EFFECT
+        package = item.module.partition(".")[0]
+        is_library = package not in sys.stdlib_module_names and not file.locate(item.module)
+        # A library's submodule that is imported and never named is most often a plug-in.
+        is_plugin = is_library and package != item.module and not (item.name or item.alias)
+        return not item.typed and bool(
+            (is_plugin and was_unused) or _FOR_EFFECT.fullmatch(item.module)
+        )
     return acts_when_loaded(resolver, open_imports(resolver.genome, module))

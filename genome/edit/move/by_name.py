@@ -28,6 +28,7 @@ from empryo.genome.edit.rename.occurrences import (
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.extract.facts import Term, Use
 from empryo.genome.index.genome import Genome
+from empryo.genome.languages import is_test
 from empryo.genome.query.by_name import DottedPath, dotted_paths, uses_by_name
 from empryo.genome.syntax.nodes import BLOCKS, TextEdit, enclosing, is_comment
 
@@ -35,6 +36,8 @@ _PATCHES = re.compile(r"(patch(\.\w+)?|[ls]etattr|delattr|spy)$")
 _ABOUT_A_MODULE = re.compile(rb"(?i)logg|logs|patch|import|module|__name__")
 _IN_MARKUP = re.compile(rb"(::[ ]+|:`[~!]?|<)$")
 _IN_A_PATH = re.compile(rb"(\.|\bimport [\w, (]*)$")
+_SENTENCE = re.compile(rb"\b[A-Za-z]{2,} [a-z]{2,} [A-Za-z]{2,}\b")
+_RUNS = re.compile(rb"\bimport\b| --?[a-z]|[/=]")
 _REPOINT = "Point that at the new file earlier in the batch."
 
 Edits = defaultdict[str, list[TextEdit]]
@@ -250,7 +253,8 @@ def follow_text(
 
     Comments and prose follow only with `text`. Elsewhere, the user decides unless it `is_sure`.
     """
-    for source in sources:
+    has_message = False
+    for source in sorted(sources, key=lambda source: is_test(source.path)):
         path, known = source.path, {edit[0] for edit in edits.get(source.path, ())}
         settled = _known_starts(before, path)
         for start, node in () if is_never_a_use(path) else occurrences(source, old):
@@ -259,12 +263,24 @@ def follow_text(
             is_unread_code = node is None and before.facts(path) and not _is_markup(path)
             if not match or start in known or start in settled or is_code or is_unread_code:
                 continue
-            if _is_prose(source, start, node):
+            # A test expects a message that the code spells, or else one that is made of the name.
+            is_message = _is_sentence(node) and (has_message or not is_test(path))
+            has_message |= is_message
+            if is_message or _is_prose(source, start, node):
                 follows = text
             else:
                 reason = f"This may need {new} in place of {decode(match[0])}."
                 follows = is_sure or transaction.decisions.includes(path, line, reason)
             edits[path] += [(*match.span(), encode(new))] * follows
+
+
+def _is_sentence(node: Node | None) -> bool:
+    """Return whether a Python string is a message for people, and neither code nor a command."""
+    string = node.parent if node and node.type == "string_content" else None
+    if string and string.parent and string.parent.type == "concatenated_string":
+        string = string.parent
+    text = (string and string.text) or b""
+    return bool(_SENTENCE.search(text)) and not _RUNS.search(text)
 
 
 def _is_markup(path: str) -> bool:

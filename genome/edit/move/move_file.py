@@ -19,6 +19,7 @@ from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.imports.specifiers import module_name, relative_path, specifier_for
 from empryo.genome.edit.move.by_name import Edits, apply_edits, follow_text, module_edits
 from empryo.genome.edit.move.compiled import go, java, rust
+from empryo.genome.edit.move.found_by_place import confirm_place, follow_computed_imports
 from empryo.genome.edit.move.import_cycles import LoadSimulation, require_loadable
 from empryo.genome.edit.move.packages import respect_packages
 from empryo.genome.edit.move.published import manifests_of
@@ -69,6 +70,9 @@ def move_file(transaction: Transaction, path: str, to: str, *, text: bool = Fals
         transaction.put(old, None)
     places = {**moves, **_folders(moves, path, to)}
     edits = _name_edits(transaction, before, path, to, text=text)
+    if path.endswith(".py") and not is_folder:
+        confirm_place(transaction, before, path, to)
+        follow_computed_imports(transaction, before, edits, path, to)
     apply_edits(transaction, {moves.get(old, old): own for old, own in edits.items()})
     follow_paths(transaction, before, places)
     for suffix, follow in _COMPILED.items():

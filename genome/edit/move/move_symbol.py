@@ -37,6 +37,7 @@ from empryo.genome.edit.move.conventions import is_loaded_by_path
 from empryo.genome.edit.move.destination import Destination
 from empryo.genome.edit.move.import_cycles import LoadSimulation, make_loadable
 from empryo.genome.edit.move.kept_loads import keep_loads, load_of, with_load
+from empryo.genome.edit.move.lazy_loads import confirm_early_loads
 from empryo.genome.edit.move.load_order import packages_around
 from empryo.genome.edit.move.packages import respect_packages
 from empryo.genome.edit.move.preconditions import (
@@ -136,7 +137,9 @@ def move(
     keep_loads(start, transaction)
     _keep_registered(transaction, resolver, moved, path)
     respect_packages(start, transaction, {path: home})
-    require_same_effects(resolver, moved, path, make_loadable(start, transaction))
+    loading = make_loadable(start, transaction)
+    require_same_effects(resolver, moved, path, loading)
+    confirm_early_loads(before, transaction, loading)
 
 
 def _opened(

@@ -9,6 +9,7 @@ from itertools import accumulate
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from empryo.genome.analysis.getters import getters_of
 from empryo.genome.base.errors import BadInput, BadOperation
 from empryo.genome.base.limits import MAX_FILE_BYTES, MAX_TARGET
 from empryo.genome.edit.changeset import ChangeSet
@@ -16,6 +17,7 @@ from empryo.genome.edit.checker import Checkers
 from empryo.genome.edit.formatting import Authorship, keep_formatted
 from empryo.genome.edit.operation import Deciding, Operation
 from empryo.genome.edit.ops.catalog import operation_named
+from empryo.genome.edit.text.echoes import keep_echoes
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.edit.undecided import Decisions
 from empryo.genome.index.genome import Genome
@@ -57,7 +59,10 @@ async def apply_batch(
             if is_position(str(getattr(operation, "target", ""))):
                 # A position may be a use, and an outline has no links.
                 await asyncio.to_thread(lambda: transaction.genome)
-            await operation.run(transaction)
+            with getters_of(lambda: transaction.genome):
+                await operation.run(transaction)
+            if isinstance(operation, Deciding):
+                await asyncio.to_thread(keep_echoes, transaction, before)
             authorship.record(before, transaction.snapshot, is_verbatim=operation.is_verbatim)
             if undecided := transaction.decisions.undecided(transaction.snapshot):
                 transaction.record(ChangeSet(undecided=undecided))

@@ -171,7 +171,7 @@ class Declaration:
     ) -> list[tuple[NewParameter, Parameter | None]]:
         """Drop the entries for parameters that this overload or override leaves out."""
         if self._file.table.parameter_markers:
-            return [(wanted, own) for wanted, own in entries if own or not wanted.was]
+            return self._with_absorbed(entries)
         missing = [at for at, (wanted, own) in enumerate(entries) if wanted.was and not own]
         if missing and any(own for _, own in entries[missing[0] :]):
             raise self._file.refusal(
@@ -186,6 +186,25 @@ class Declaration:
                 "a later parameter. Use replace.",
             )
         return entries[: missing[0]] if missing else entries
+
+    def _with_absorbed(
+        self, entries: list[tuple[NewParameter, Parameter | None]]
+    ) -> list[tuple[NewParameter, Parameter | None]]:
+        """Declare the parameters that a Python override leaves to `*args`, if they now go first."""
+        rest = next((param for param in self.signature.parameters if param.kind == "rest"), None)
+        named = [at for at, (_, own) in enumerate(entries) if own and own.kind in BY_POSITION]
+        last = named[-1] if rest and named else 0
+        absorbed = [wanted for wanted, own in entries[:last] if wanted.was and not own]
+        if rest and absorbed and len(self._uses(rest)) > 1:
+            raise self._file.refusal(
+                self.signature.brackets,
+                f"this override takes {absorbed[0].was} in *{rest.name}. Declare it there first.",
+            )
+        return [
+            (NewParameter(code=wanted.name or wanted.was) if wanted in absorbed else wanted, own)
+            for wanted, own in entries
+            if own or not wanted.was or wanted in absorbed
+        ]
 
     def _written(self, wanted: NewParameter, own: Parameter | None) -> bytes:
         """Return the plan's code for a parameter, if it applies to this declaration."""

@@ -18,7 +18,7 @@ def is_confined(genome: Genome, related: RelatedSymbols, members: set[Key]) -> b
     Such an object is only used on the spot, as in `Splitter().run(text)`, or through a local.
     """
     classes, is_made = related.ancestors(members), False
-    if FOREIGN in classes:
+    if FOREIGN in classes or not all(path.endswith(".py") for path, _ in members):
         return False
     for _, path, owner in classes:
         file = parse(genome.snapshot.source(path))

@@ -12,9 +12,9 @@ import sys
 import sysconfig
 import types
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib import import_module
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -34,7 +34,13 @@ _ACTS_ON_IMPORT = re.compile(r"readline|_tkinter|_curses|_test|_?xx")
 _BUILT_IN = "the language"
 
 _PYTHON_CLASS = re.compile(r"^( *)class (\w+)(?:\[.*?\])?(?:\(([^:]*)\))?:", re.MULTILINE)
-_PYTHON_METHOD = re.compile(r"(property\n)? +(?:async )?def (\w+)\((?:\s*(?:self|cls)\b)")
+_PYTHON_METHOD = re.compile(r"(property\n)? +(?:async )?def (\w+)\(\s*(?:self|cls)\b")
+_PARAMETER = re.compile(r"\*\*|\w+")
+_READS_BY_STRING = (
+    re.compile(r"""attr\(\s*[\w.()]+,\s*["'](\w+)["']"""),
+    re.compile(r"""(?:attrs|namespace|dct|dict__)(?:\.(?:pop|get)\(|\[)["'](\w+)["']"""),
+)
+_READS_BY_DOT = re.compile(r"""(?:\.|["'](?=\w+["']))(\w+)""")
 _PYTHON_STORED = re.compile(r"self\.(\w+)(?: =|:)")
 _PYTHON_IMPORT = re.compile(r"\n(?:    )?(?:from|import) (\w[\w.]*)")
 _SCRIPT_CLASS = re.compile(r"\b(?:class|interface) ([\w$]+)([^{;]*)\{")
@@ -64,6 +70,23 @@ class _Library:
     members: dict[MemberKind, set[str]] = field(default_factory=lambda: defaultdict(set))
     classes: dict[str, list[_Class | type]] = field(default_factory=lambda: defaultdict(list))
     imports: set[str] = field(default_factory=set)
+    parameters: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """The words in the parameter lists of the methods of each name. `**` takes any keyword."""
+
+    files: list[Path] = field(default_factory=list)
+
+    @cached_property
+    def reads(self) -> tuple[set[str], set[str]]:
+        """The names that its Python code takes from any object: by a string, and by a dot."""
+        by_string, by_dot = set[str](), set[str]()
+        for text in (_text(file) for file in self.files if file.suffix == ".py"):
+            by_string.update(name for each in _READS_BY_STRING for name in each.findall(text))
+            by_dot.update(_READS_BY_DOT.findall(text))
+        return by_string, by_dot
+
+    def takes(self, method: str, keywords: Collection[str]) -> bool:
+        words = self.parameters.get(method)
+        return words is None or "**" in words or words.issuperset(keywords)
 
 
 class Libraries:
@@ -73,16 +96,34 @@ class Libraries:
         self._genome, self._folders = genome, folders
         self._find = cache(self._library)
         self._reachable = cache(self._libraries_of)
+        self._imported = cache(self._imported_libraries)
 
-    def having(self, path: str, name: str, kind: MemberKind | None = None) -> str:
-        """Return a library whose objects have this member and may reach the code in `path`."""
+    def having(
+        self, path: str, name: str, kind: MemberKind | None = None, keywords: Collection[str] = ()
+    ) -> str:
+        """Return a library whose objects have this member and may reach the code in `path`.
+
+        A method counts only if it may take the `keywords`.
+        """
         family = family_of(path)
         kinds: Sequence[MemberKind] = (kind,) if kind else ("method", "data")
         for library in self._reachable(family.name, is_test(path)):
-            if any(name in library.members[each] for each in kinds):
+            has_member = any(name in library.members[each] for each in kinds)
+            if has_member and library.takes(name, keywords):
                 return library.name
         is_common = name in family.builtin_members and not self._knows_language(family.name)
         return _BUILT_IN if is_common else ""
+
+    def reading(self, path: str, name: str, *, by_string: bool) -> str:
+        """Return an installed Python package that the project imports, and that reads a member.
+
+        With `by_string`, only a look-up such as `getattr(x, "name")` counts.
+        """
+        for library in self._imported("python", is_test(path)):
+            looked_up, taken = (set(), set()) if _is_standard(library.name) else library.reads
+            if name in looked_up or (name in taken and not by_string):
+                return library.name
+        return ""
 
     def are_known(self, path: str) -> bool:
         """Return whether the language's own library, and all that a file imports, can be read."""
@@ -150,6 +191,10 @@ class Libraries:
 
     def _libraries_of(self, family: str, with_tests: bool) -> list[_Library]:
         """Return the libraries that the project imports, and those that they import."""
+        imported = self._imported(family, with_tests)
+        return [*self._built_in(family), *self._with_imports(family, imported)]
+
+    def _imported_libraries(self, family: str, with_tests: bool) -> list[_Library]:
         genome, modules = self._genome, set[str]()
         for path in genome.files:
             if family_of(path).name == family and (with_tests or not is_test(path)):
@@ -158,7 +203,7 @@ class Libraries:
                     name for name in (facts.imports if facts else ()) if not own.get(name)
                 )
         found = (self._find(family, module) for module in sorted(modules))
-        return [*self._built_in(family), *self._with_imports(family, filter(None, found))]
+        return list(dict.fromkeys(filter(None, found)))
 
     def _with_imports(self, family: str, libraries: Iterable[_Library]) -> list[_Library]:
         direct = list(libraries)
@@ -211,6 +256,7 @@ def _read(family: str, name: str, roots: tuple[tuple[Path, int], ...]) -> _Libra
     suffixes = (".py", ".pyi") if is_python else (".d.ts", ".d.mts", ".d.cts")
     for root, _ in roots:
         for file in _files(root, suffixes):
+            library.files.append(file)
             (_read_python if is_python else _read_declarations)(library, file, _text(file))
     for module in (name, f"_{name}") if is_python and _is_standard(name) else ():
         if _is_compiled(module):
@@ -243,8 +289,10 @@ def _read_python(library: _Library, file: Path, text: str) -> None:
         span = header.end(), after.start() if after else len(text)
         bases = re.findall(r"(\w+)(?:\[.*?\])?\s*(?:,|$)", header[3] or "")
         library.classes[header[2]].append(_Class(file, *span, bases))
-        for is_property, name in _PYTHON_METHOD.findall(text, *span):
-            library.members["data" if is_property else "method"].add(name)
+        for method in _PYTHON_METHOD.finditer(text, *span):
+            library.members["data" if method[1] else "method"].add(method[2])
+            listed = text[method.end() : text.find(":\n", method.end(), span[1]) + 1 or span[1]]
+            library.parameters[method[2]].update(_PARAMETER.findall(listed))
         library.members["data"].update(_PYTHON_STORED.findall(text, *span))
         library.members["data"].update(assigned.findall(text, *span))
 
@@ -284,7 +332,10 @@ def _read_types(library: _Library, values: Iterable[object]) -> None:
     for kind in (value for value in values if isinstance(value, type)):
         library.classes[kind.__name__].append(kind)
         for name in dir(kind):
-            library.members["method" if callable(getattr(kind, name, 0)) else "data"].add(name)
+            member = getattr(kind, name, 0)
+            library.members["method" if callable(member) else "data"].add(name)
+            listed = getattr(member, "__text_signature__", None)
+            library.parameters[name].update(_PARAMETER.findall(str(listed or "**")))
 
 
 @cache

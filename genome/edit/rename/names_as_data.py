@@ -6,7 +6,7 @@ from functools import cached_property
 from tree_sitter import Node
 
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols, class_around, is_member
-from empryo.genome.edit.rename.suspects import Form
+from empryo.genome.edit.rename.suspects import STAND_IN, Form
 from empryo.genome.edit.rename.value_flow import ValueFlow, signature_of
 from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol
 from empryo.genome.index.genome import Genome
@@ -17,8 +17,8 @@ from empryo.genome.syntax.nodes import FUNCTIONS, ancestors, enclosing, parts
 from empryo.genome.syntax.tree import ParsedFile
 
 _REFLECTS = re.compile(
-    rb"""\b(?:[gs]et|has|del)attr\(\s*(?P<on>[\w.()]+),\s*(?P<name>[\w.]++)(?!["'])"""
-    rb"""|attrgetter\(|methodcaller\("""
+    rb"""\b(?:[gs]et|has|del)attr\(\s*(?P<on>[\w.()\[\]]+),\s*(?P<name>[\w.]++)(?!["'])"""
+    rb"""|attrgetter\(|methodcaller\(|getfixturevalue\((?!["'])"""
     rb"|__dict__|\bvars\(|\bglobals\(\)|\bdir\("
 )
 _AS_DICTIONARY = re.compile(rb"__dict__|\bvars\(|\bglobals\(\)|\bdir\(|asdict\(|__[gs]etstate__")
@@ -26,8 +26,8 @@ _INDEXES = re.compile(rb"[\w)\]]\[(?![ijn]\]|index\])[a-z_$][\w$]*\]")
 _TAKES_KEYS = re.compile(
     rb"(spyOn|spy|stub|method|Property|PropertyDescriptor|hasOwn|pick|omit|Reflect\.\w+|\.call)$"
 )
-_STAND_IN = re.compile(rb"(Mock|Namespace|Stub|Bunch|[pP]atch(\.\w+)?|autospec|configure_mock)$")
 _KEYED_METHODS = re.compile(rb"\.(get|pop|setdefault)$")
+_AROUND_A_KEY = ("pair", "dictionary", "dictionary_splat", "argument_list")
 _FUNCTION_KINDS = ("function", "method", "property")
 _LISTS = ("list", "tuple", "set", "expression_list")
 _PASSED_WHOLE = words("argument_list keyword_argument list tuple set dictionary pair")
@@ -58,7 +58,7 @@ class NamesAsData:
     def _may_set(self, file: ParsedFile, keyword: Node) -> bool:
         """Return whether a keyword argument may set the field, here or where it is passed on."""
         call = enclosing(keyword, frozenset({"call", "class_pattern", "class_definition"}))
-        if call is None or call.type == "class_definition":
+        if call is None or call.type != "call":
             return False
         callee = call.children[0]
         values = self._flow.trace(file, callee).values
@@ -69,7 +69,7 @@ class NamesAsData:
             return False
         if not known:
             is_near = file.source.path in self._near or self._takes_keywords
-            is_stand_in = _STAND_IN.search(file.bytes_of(callee)) and is_near
+            is_stand_in = STAND_IN.search(file.bytes_of(callee)) and is_near
             is_own = file.text(callee) in _OWN_KEYWORDS
             return bool(is_stand_in) or (self._takes_keywords and not is_own)
         if not self._takes_keywords:
@@ -148,7 +148,7 @@ class NamesAsData:
         is_local = bool(owner and owner.kind in _FUNCTION_KINDS)
         span = (owner.start, owner.end) if owner and is_local else (0, len(data))
         if is_key and holder.type != "comparison_operator" and self._is_spread(file):
-            return True
+            return not self._is_key_of_another(file, string)
         if is_key and _AS_DICTIONARY.search(data, *span):
             return True
         if is_key and holder.type != "pair":
@@ -159,6 +159,12 @@ class NamesAsData:
         elif owner[:2] not in self._group and self._is_read_reflectively(owner, holder):
             return True
         return self._is_passed_to_reflection(file, string)
+
+    def _is_key_of_another(self, file: ParsedFile, string: Node) -> bool:
+        """Return whether a key goes to, or comes from, another class that has such a member."""
+        named = self._flow.trace(file, class_with_key(string)).values
+        members = self._evaluator.member(tuple(named), self._symbol.name)
+        return bool(members) and all(m[0] in NAMED and m[1:] not in self._group for m in members)
 
     def _is_read_reflectively(self, variable: Symbol, holder: Node) -> bool:
         """Return whether the names in a class's or a module's variable may be looked up."""
@@ -212,6 +218,18 @@ class NamesAsData:
             if not (binders and name) or re.search(given, data[start:end]):
                 return True
         return False
+
+
+def class_with_key(string: Node) -> Node | None:
+    """Return the class in `Jar(**{"size": 2})` and in `Jar(...).model_dump()["size"]`."""
+    node = string.parent
+    while node and node.type in _AROUND_A_KEY:
+        node = node.parent
+    is_called = False
+    while node and node.type in ("call", "attribute", "subscript"):
+        is_called |= node.type == "call"
+        node = node.children[0]
+    return node if node and is_called and (node.text or b"")[:1].isupper() else None
 
 
 def _is_script_key(file: ParsedFile, string: Node) -> bool:

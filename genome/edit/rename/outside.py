@@ -32,7 +32,8 @@ _BINDS_BEANS = re.compile(
 _JAVA_TEMPLATES = (".html", ".xhtml", ".jsp", ".ftl", ".ftlh", ".vm", ".xml")
 _OVERRIDES = re.compile(rb"@[oO]verride\b|\boverride\s")
 _ONLY_INSPECTS = re.compile(
-    rb"\b(isinstance|issubclass|id|type|len|repr|str|print|super|expect|assert\w*|append|push|[gs]etattr|hasattr)$"
+    rb"\b(isinstance|issubclass|id|type|len|repr|str|print|super|expect|assert\w*|append|push"
+    rb"|[gs]etattr|hasattr|pytest\.param)$"
 )
 
 
@@ -79,9 +80,26 @@ class Outside:
         if is_method and family.implicit_methods.fullmatch(name):
             yield f"The language or its standard library calls a method named {name}."
         yield from self._inherited(symbol, name, is_used)
+        if library := family.name == "python" and self._reader(symbol, name, is_used):
+            yield f"{library} reads {name} from objects that it is given, and may get this one."
         is_duck_typed = is_method and family.library_methods.fullmatch(name)
         if where := is_duck_typed and self._handed_over(symbol, is_used):
             yield f"Libraries call {name} by name, and may get a {symbol.parent} at {where}."
+
+    def _reader(self, symbol: Symbol, name: str, is_used: bool) -> str:
+        """Return a Python library that may read a member which none of its classes declares.
+
+        A name of one word, or one that the project uses too, takes more to be suspected.
+        """
+        outermost = (symbol.path, symbol.qualified.partition(".")[0])
+        lineages = (self._related.ancestors({symbol[:2]}), self._related.relatives({outermost}))
+        has_base = any(FOREIGN in lineage for lineage in lineages)
+        is_compound, is_class = "_" in name.strip("_"), symbol.kind == "class"
+        if name.startswith("_") or (is_used and not (is_compound or is_class)):
+            return ""
+        may_get_it = has_base or self._handed_over(symbol, is_used or not is_compound)
+        by_string = has_base and (is_used or self._is_declared(symbol)) and not is_class
+        return self._libraries.reading(symbol.path, name, by_string=by_string) if may_get_it else ""
 
     def _inherited(self, symbol: Symbol, name: str, is_used: bool) -> Iterator[str]:
         """Yield the bases outside the project that have, or may have, a member of this name."""
@@ -127,11 +145,10 @@ class Outside:
             return is_impl and not self._genome.overrides(*symbol[:2])
         if _OVERRIDES.search(file.source.data, symbol.start, symbol.name_starts[0]):
             return not self._genome.overrides(*symbol[:2])
-        if (
-            symbol.name.startswith("_")
-            or b"private " in file.source.data[symbol.start : symbol.name_starts[0]]
-        ):
+        if b"private " in file.source.data[symbol.start : symbol.name_starts[0]]:
             return False
+        if symbol.name.startswith("_"):
+            return family.name == "python" and symbol.kind != "field" and not is_used
         owners = self._genome.named(symbol.path, symbol.parent)
         if family.name == "java" and any(owner.kind == "interface" for owner in owners):
             # A library may implement it by its name, as Spring Data does `findByCity`.

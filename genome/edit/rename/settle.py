@@ -1,8 +1,8 @@
 """Decide whether a suspect is a use, by what else it could mean and by where its value is from."""
 
 import re
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property, partial
 
 from tree_sitter import Node
 
@@ -12,9 +12,10 @@ from empryo.genome.base.source import decode, encode
 from empryo.genome.edit.rename.escapes import is_confined
 from empryo.genome.edit.rename.libraries import Libraries, MemberKind
 from empryo.genome.edit.rename.names_as_data import NamesAsData
+from empryo.genome.edit.rename.occurrences import files_matching
 from empryo.genome.edit.rename.places import Location, Place
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols, are_kindred, is_member
-from empryo.genome.edit.rename.suspects import Suspect
+from empryo.genome.edit.rename.suspects import Suspect, is_lazy_module
 from empryo.genome.edit.rename.value_flow import ValueFlow, arguments_of, is_keyword, signature_of
 from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol
 from empryo.genome.index.genome import Genome
@@ -143,17 +144,18 @@ class Settler:
                 return set()
             return self._group if self._is_unique(suspect) else self._by_class(suspect)
         file, name = self._node(suspect)
-        if self._is_unique(suspect, _used_as(file, name)):
+        if self._is_unique(suspect, _used_as(file, name), _keywords(name)):
             return self._group
+        if self._is_part_of_a_library_object(suspect):
+            return set()
         if suspect.form == "foreign" and not self._is_declared_as_base(suspect):
             return None if self.also_reached(place) & self._group else set()
-        access = name.parent
-        subject = subject or (access.children[0] if access and access.type in MEMBERS else None)
+        subject = _receiver_of(name)
         if subject is None:
             return self._by_class(suspect)
         traced = self._flow.trace(file, subject)
         if suspect.form == "foreign" or any(map(self._forwards, traced.values)):
-            return self._by_elimination(file, name, subject)
+            return self._by_elimination(file, name)
         if traced.values == {FOREIGN} and subject.type in MEMBERS:
             return set()  # The field is only ever seen to hold a library's object.
         found = self._reached(traced.values)
@@ -166,21 +168,18 @@ class Settler:
         is_imitation = self._symbol.name in self._family.builtin_members or (
             self._family.library_methods.fullmatch(self._symbol.name)
         )
+        # The part that is not traced may be of any class whose objects are passed on.
         unreached = (self._group | self._rivals) - self._related.group(keys)
-        if (
-            keys
-            and not (None in found or is_imitation)
-            and all(map(self._is_used_typed, unreached))
-        ):
+        unreached &= self._rivals if keys & self._group else self._group
+        if keys and not (None in found or is_imitation or self._may_be_any(file, name, unreached)):
             return keys
         if not keys & self._group and self._is_confined:
             return set()
-        return self._by_elimination(file, name, subject)
+        return self._by_elimination(file, name)
 
     @cached_property
     def _is_confined(self) -> bool:
-        is_python = self._family.name == "python"
-        return is_python and is_confined(self._genome, self._related, self._group)
+        return is_confined(self._genome, self._related, self._group)
 
     def also_reached(self, place: Place) -> set[Key | None]:
         """Return what a resolved use may mean besides. `None` is a library's member.
@@ -194,7 +193,9 @@ class Settler:
         if access is None or access.type not in MEMBERS or _is_narrowed(file, access.children[0]):
             return set()
         found = self._reached(self._flow.trace(file, access.children[0]).values)
-        return found if self._library(place.path, self._symbol.name) else found - {None}
+        keywords = _keywords(access.children[-1])
+        is_foreign = None in found and self._library(place.path, self._symbol.name, None, keywords)
+        return found if is_foreign else found - {None}
 
     def _forwards(self, value: Value) -> bool:
         """Return whether a value lacks the member, and hands such names on as a proxy does."""
@@ -220,17 +221,22 @@ class Settler:
         is_error = any(str(base).endswith(("Error", "Exception")) for base in bases)
         return declared in bases or (is_error and declared in ("Exception", "BaseException"))
 
-    def _is_used_typed(self, member: Key) -> bool:
-        """Return whether code outside a member's class surely uses it.
-
-        One without such a use is likely to be reached through values of unknown type.
-        """
-        owner = member[1].rpartition(".")[0]
+    def _may_be_any(self, file: ParsedFile, name: Node, members: set[Key]) -> bool:
+        """Return whether a use fits one of these members, of a class that may get there."""
         return any(
-            site[5] == "named" and site[3] != "override" and not site[4].startswith(f"{owner}.")
-            for key in self._related.group({member})
-            for _, site in self._genome.sites(*key)
+            self._fits(file, name, key) and not is_confined(self._genome, self._related, {key})
+            for key in members
         )
+
+    def _fits(self, file: ParsedFile, name: Node, member: Key) -> bool:
+        """Return whether the code around a use is right for a member and its class."""
+        if not self._suits(
+            self._genome.named(*member)[0], _used_as(file, name), arguments_of(name)
+        ):
+            return False
+        family = self._related.ancestors({member})
+        lacking = self._other_members(file, name) - self._related.member_names(family)
+        return all(FOREIGN in family and self._library(file.source.path, each) for each in lacking)
 
     @property
     def _home(self) -> Key:
@@ -254,6 +260,26 @@ class Settler:
             else:
                 return True
         return term[0] in ("module", "path") and self._evaluator.evaluate(path, term) == (FOREIGN,)
+
+    def _is_part_of_a_library_object(self, suspect: Suspect) -> bool:
+        """Return whether the receiver is like `db.session`, after `db = SQLAlchemy()`.
+
+        That is an attribute which the project never sets, of a global that a library's class made.
+        """
+        path, receiver = suspect.place.path, suspect.receiver or ("unknown",)
+        if receiver[0] != "member" or not self._library(path, self._symbol.name):
+            return False
+        held = self._evaluator.evaluate(path, receiver[1])
+        variables = [s for v in held if v[0] in NAMED for s in self._genome.named(*v[1:])]
+
+        def is_foreign(variable: Symbol) -> bool:
+            made = not variable.parent and variable.value[0] == "call" and variable.value[1]
+            is_class = made and str(made[-1])[:1].isupper() and "Mock" not in str(made[-1])
+            return bool(is_class) and self._evaluator.evaluate(variable.path, made) == (FOREIGN,)
+
+        sets = rb"\b%b\s*=(?!=)" % re.escape(encode(receiver[2]))
+        is_library = bool(variables) and all(map(is_foreign, variables))
+        return is_library and not any(files_matching(self._genome, re.compile(sets), receiver[2]))
 
     def _by_class(self, suspect: Suspect) -> Meaning:
         """Settle a member that the receiver's class lacks, and its subclasses may have."""
@@ -279,16 +305,21 @@ class Settler:
         owners = self._related.owners({member})
         return {value for owner in owners for value in self._evaluator.classes.lineage(*owner)}
 
-    def _library(self, path: str, name: str, kind: MemberKind | None = None) -> str:
-        return self._libraries.having(path if language_of(path) else self._symbol.path, name, kind)
+    def _library(
+        self, path: str, name: str, kind: MemberKind | None = None, keywords: Collection[str] = ()
+    ) -> str:
+        path = path if language_of(path) else self._symbol.path
+        return self._libraries.having(path, name, kind, keywords)
 
-    def _is_unique(self, suspect: Suspect, used_as: MemberKind | None = None) -> bool:
+    def _is_unique(
+        self, suspect: Suspect, used_as: MemberKind | None = None, keywords: Collection[str] = ()
+    ) -> bool:
         """Return whether nothing but the group has a member of this name."""
         place, name = suspect.place, self._symbol.name
         return not (
             self._rivals
             or self._is_in_a_longer_name(place)
-            or self._library(place.path, name, used_as)
+            or self._library(place.path, name, used_as, keywords)
             or self._has_unseen_rival(suspect)
         )
 
@@ -333,20 +364,12 @@ class Settler:
         first = word.strip(b"_").partition(b"_")[0]
         return any(first in (data := read(path)) and search(data) for path in files)
 
-    def _by_elimination(self, file: ParsedFile, name: Node, receiver: Node) -> Meaning:
+    def _by_elimination(self, file: ParsedFile, name: Node) -> Meaning:
         """Rule out the classes that the code around a use does not fit, and take what is left."""
         path, used_as = file.source.path, _used_as(file, name)
-        others = self._other_members(file, receiver)
-
-        def fits(key: Key) -> bool:
-            if not self._suits(self._genome.named(*key)[0], used_as, arguments_of(name)):
-                return False
-            family = self._related.ancestors({key})
-            has = self._related.member_names(family)
-            return all(m in has or (FOREIGN in family and self._library(path, m)) for m in others)
-
+        others, fits = self._other_members(file, name), partial(self._fits, file, name)
         ours, theirs = any(map(fits, self._group)), set(filter(fits, self._rivals))
-        library = self._library(path, self._symbol.name, used_as)
+        library = self._library(path, self._symbol.name, used_as, _keywords(name))
         is_foreign = bool(library) and all(self._library(path, other) for other in others)
         if not ours:
             return theirs if theirs or is_foreign else None
@@ -360,8 +383,9 @@ class Settler:
     def _place_of(self, file: ParsedFile, name: Node) -> Place:
         return Place.of(file.source, name.start_byte, self._symbol.name)
 
-    def _other_members(self, file: ParsedFile, receiver: Node) -> set[str]:
+    def _other_members(self, file: ParsedFile, name: Node) -> set[str]:
         """Return the other members that the code takes from a variable that is set only once."""
+        receiver = _receiver_of(name) or name
         use = variables_of(file).at(receiver) if receiver.type == "identifier" else None
         if not (use and use.variable.is_local) or _is_narrowed(file, receiver):
             return set()
@@ -389,9 +413,7 @@ class Settler:
             return True
         if arguments is None or any("splat" in argument.type for argument in arguments):
             return used_as != "data"
-        keywords = {
-            (each.children[0].text or b"").decode() for each in arguments if is_keyword(each)
-        }
+        keywords = _names_of(arguments)
         count, parameters = len(arguments) - len(keywords), signature.parameters
         kinds = {parameter.kind for parameter in parameters}
         positional = [parameter for parameter in parameters if parameter.kind in BY_POSITION]
@@ -413,6 +435,8 @@ class Settler:
         """Settle `x.name` for a top-level name, which it means only if `x` is the module."""
         if not self._family.measured:
             return set() if self._rivals and suspect.form == "lookup" else None
+        if is_lazy_module(self._genome, self._evaluator, suspect.place.path, suspect.receiver):
+            return None
         if suspect.form == "member":
             file, name = self._node(suspect)
             if name.parent and name.parent.type in MEMBERS:
@@ -454,10 +478,23 @@ class Settler:
         return False
 
 
+def _keywords(name: Node) -> set[str]:
+    return _names_of(arguments_of(name) or ())
+
+
+def _names_of(arguments: Iterable[Node]) -> set[str]:
+    return {decode(each.children[0].text or b"") for each in arguments if is_keyword(each)}
+
+
 def _is_narrowed(file: ParsedFile, receiver: Node) -> bool:
     """Return whether the function around a value tests what class it has."""
     word, function = re.escape(file.bytes_of(receiver)), enclosing(receiver, FUNCTIONS)
     return bool(function and re.search(_NARROWS % (word, word), file.bytes_of(function)))
+
+
+def _receiver_of(name: Node) -> Node | None:
+    access = name.parent
+    return access.children[0] if access and access.type in MEMBERS else _looked_up_in(name)
 
 
 def _looked_up_in(name: Node) -> Node | None:

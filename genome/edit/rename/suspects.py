@@ -29,8 +29,10 @@ from empryo.genome.index.genome import Genome
 from empryo.genome.languages import families_in, language_of
 from empryo.genome.languages.typescript import GLOBAL
 from empryo.genome.query.by_name import settled_elsewhere
+from empryo.genome.resolve.evaluate import Evaluator
 from empryo.genome.resolve.values import FOREIGN, MISSING, NAMED
 from empryo.genome.syntax.cache import parse
+from empryo.genome.syntax.nodes import enclosing
 from empryo.genome.syntax.tree import ParsedFile
 
 Form = Literal[
@@ -51,10 +53,13 @@ _REASONS: dict[Form, str] = {
     "code": "Nothing tells what {0} means here.",
     "embedded": "This code is not indexed, and has the name {0}.",
 }
+STAND_IN = re.compile(rb"(Mock|Namespace|Stub|Bunch|[pP]atch(\.\w+)?|autospec|configure_mock)$")
+"""The callees that make a test double, whose members are their keywords."""
 _STRINGS = ("string_content", "string_fragment")
 _FIELD = re.compile(r"^field_name|shorthand_field")
 _IN_TEMPLATE = re.compile(rb"(?:\{[{%][^{}]*[\w)\]]|\{[\w.]+)\.\Z")
 _TEMPLATE_FILE = re.compile(r"\.(s?tpl|tmpl|mako|pt|hbs|mustache|njk|liquid)$")
+_TAKES_BY_NAME = re.compile(rb"""getfixturevalue\((?!["'])|\ndef __getattr__\(""")
 _HISTORY = re.compile(r"(^|/)migrations/[^/]*\.py$")
 _IN_MARKUP_CODE = re.compile(rb"""(?:\{[^{}]*|[:@][\w.-]+=["'][^"']*|\bv-[\w.-]+=["'][^"']*)\Z""")
 
@@ -95,7 +100,9 @@ class Suspects:
             taken |= settled_elsewhere(self._evaluator, source.path, self._name)
             for start, form in self._spellings(source, word, is_member):
                 is_new = start not in taken and (source.path, start) not in seen
-                if is_new and (is_field or form != "keyword"):
+                if is_new and (
+                    is_field or form != "keyword" or _is_given_to_a_double(source, start)
+                ):
                     found.append(self._suspect(source, start, form))
                     seen.add((source.path, start))
         current = (each for each in found if not _HISTORY.search(each.place.path))
@@ -144,7 +151,9 @@ class Suspects:
             values = self._evaluator.evaluate(path, term)
             if any(value[0] not in ("foreign", "missing") for value in values):
                 continue
-            if values and not is_member:
+            if values and not (
+                is_member or is_lazy_module(self._genome, self._evaluator, path, term[1])
+            ):
                 continue
             source = self._genome.snapshot.source(path)
             taken = linked_starts(self._genome, path)
@@ -178,7 +187,7 @@ class Suspects:
                 if is_code and is_alike and (is_member or path in self.near):
                     yield start, "embedded"
             elif node.type in _STRINGS and node.text == encode(self._name):
-                if is_member or path in self.near:
+                if is_member or path in self.near or _TAKES_BY_NAME.search(data):
                     yield start, "string"
             elif node.type in _STRINGS:
                 is_python_data = is_member and path.endswith(".py") and not is_comment_or_doc(node)
@@ -256,6 +265,12 @@ class Suspects:
         return is_explained
 
 
+def is_lazy_module(genome: Genome, evaluator: Evaluator, path: str, term: Term | None) -> bool:
+    """Return whether a value is a Python module that supplies names by `__getattr__`."""
+    modules = (v[1] for v in evaluator.evaluate(path, term) if v[0] == "module") if term else ()
+    return any(genome.facts(module) and genome.named(module, "__getattr__") for module in modules)
+
+
 def linked_starts(genome: Genome, path: str) -> set[int]:
     """Return the offsets of a file's names that surely mean some symbol."""
     links = (sites for by_name in genome.links(path).values() for sites in by_name.values())
@@ -263,6 +278,12 @@ def linked_starts(genome: Genome, path: str) -> set[int]:
     # A destructor's name begins with `~`.
     defined = (at + each.name.startswith("~") for each in symbols for at in each.name_starts)
     return {*defined, *(site[0] for sites in links for site in sites if site[5] != "likely")}
+
+
+def _is_given_to_a_double(source: Source, start: int) -> bool:
+    """Return whether a keyword gives a member to a test double, as in `Mock(fetch=...)`."""
+    call = enclosing(parse(source).node_at(start, start + 1), frozenset({"call"}))
+    return bool(call and STAND_IN.search(call.children[0].text or b""))
 
 
 def _starts(syntax: ParsedFile, *roles: str) -> set[int]:

@@ -3,6 +3,7 @@
 def show(cart): cart.total()    <-    show(Cart())
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
@@ -34,6 +35,7 @@ _COMPREHENSIONS = words("list_comprehension set_comprehension generator_expressi
 _LOOPS = words("for_statement for_in_clause for_in_statement")
 _ASSIGNMENTS = words("assignment assignment_expression variable_declarator named_expression")
 _SAME_ITEMS = (b"list", b"tuple", b"set", b"sorted", b"reversed", b"iter")
+_ADDS = (b"append", b"appendleft", b"insert", b"add", b"push", b"unshift", b"extend")
 _PLAIN_DECORATORS = (b"@staticmethod", b"@classmethod")
 
 
@@ -66,7 +68,7 @@ class ValueFlow:
         self._seen: dict[tuple[Node, bool], Traced] = {}
         self._depth = 0
 
-    def trace(self, file: ParsedFile, node: Node) -> Traced:
+    def trace(self, file: ParsedFile, node: Node | None) -> Traced:
         self._seen = {}
         return self._trace(file, node)
 
@@ -98,6 +100,8 @@ class ValueFlow:
             found = _union(self._written(file, write, items) for write in writes)
             uses = (each.node for each in variables_of(file).of(use.variable) if each.reads)
             return _union((found, *(self._added(file, use) for use in uses if items)))
+        if use and (loop := self._loop_of(file, use)):
+            return self._trace(file, loop, items=True) if not items else _UNKNOWN
         if kind in _SUBSCRIPTS:
             is_slice = node.named_children[-1].type == "slice"
             found = self._trace(file, node.children[0], items=items or not is_slice)
@@ -115,6 +119,12 @@ class ValueFlow:
         else:
             found = _UNKNOWN
         return found if found != _UNKNOWN else self._evaluated(file, node, items)
+
+    def _loop_of(self, file: ParsedFile, use: Occurrence) -> Node | None:
+        """Return what a top-level loop takes a variable from, if nothing else sets it."""
+        writes = [each.node for each in variables_of(file).of(use.variable) if each.writes]
+        loop = writes[0].parent if len(writes) == 1 else None
+        return loop.child_by_field_name("right") if loop and loop.type == "for_statement" else None
 
     def _evaluated(self, file: ParsedFile, node: Node, items: bool) -> Traced:
         """Return what the genome infers without following arguments."""
@@ -170,9 +180,25 @@ class ValueFlow:
         call = holder.parent if holder.type in MEMBERS else None
         arguments = call.child_by_field_name("arguments") if call else None
         method = holder.children[-1].text
-        if arguments and parts(arguments) and method in (b"append", b"add", b"push", b"extend"):
-            return self._trace(file, parts(arguments)[0], items=method == b"extend")
+        if arguments and parts(arguments) and method in _ADDS:
+            return self._trace(file, parts(arguments)[-1], items=method == b"extend")
+        if holder.type == "argument_list":
+            return _union((_UNKNOWN, *self._added_by_callee(file, holder, collection)))
         return _UNKNOWN
+
+    def _added_by_callee(self, file: ParsedFile, listed: Node, given: Node) -> Iterator[Traced]:
+        """Yield what a function of the project puts into a collection that it is given."""
+        if (listed, True) in self._seen:
+            return
+        self._seen[listed, True] = _EMPTY
+        called = self._trace(file, listed.prev_sibling).values
+        for function in (s for v in called if v[0] in NAMED for s in self._genome.named(*v[1:])):
+            signature = signature_of(self.file(function.path), function)
+            for own in signature.parameters[parts(listed).index(given) :][:1] if signature else ():
+                home = self.file(function.path)
+                use = variables_of(home).at(own.label) if own.label else None
+                reads = variables_of(home).of(use.variable) if use else ()
+                yield from (self._added(home, each.node) for each in reads if each.reads)
 
     def _called(self, file: ParsedFile, call: Node, items: bool) -> Traced:
         callee = call.children[call.type == "new_expression"]
@@ -254,6 +280,8 @@ class ValueFlow:
         own = next((p for p in signature.parameters if p.label == parameter.node), None)
         if own is None:
             return _UNKNOWN
+        if cases := list(self._parametrized(signature, own.name, items)):
+            return _union(cases)
         positional = [p for p in signature.parameters if p.kind in BY_POSITION]
         places, is_complete = self._namings((function.path, function.qualified))
         is_plain = all(decorator in _PLAIN_DECORATORS for decorator in signature.decorators)
@@ -270,6 +298,28 @@ class ValueFlow:
             source = (caller, given) if given else (file, own.default)
             results.append(self._trace(*source, items=items))
         return _union(results)
+
+    def _parametrized(self, test: Signature, name: str, items: bool) -> Iterator[Traced]:
+        """Yield the values that pytest's `parametrize` gives to a parameter."""
+        file, holder = test.file, test.function.parent or test.function
+        calls = (parts(node)[0] for node in holder.children if node.type == "decorator")
+        for call in (c for c in calls if c.type == "call" and b"indirect" not in file.bytes_of(c)):
+            arguments = parts(call.children[-1])
+            is_it = file.text(call.children[0]).endswith("parametrize") and len(arguments) > 1
+            names = re.findall(r"\w+", file.text(arguments[0])) if is_it else []
+            if name not in names:
+                continue
+            is_single = len(names) == 1 and arguments[0].type == "string"
+            if arguments[1].type not in _LISTS:
+                is_plain = is_single and not items
+                yield self._trace(file, arguments[1], items=True) if is_plain else _UNKNOWN
+                continue
+            for case in parts(arguments[1]):
+                is_wrapped = file.text(case).startswith(("pytest.param(", "param("))
+                row = parts(case.children[-1] if is_wrapped else case)
+                row = row if is_wrapped or (case.type in _LISTS and not is_single) else [case]
+                value = row[names.index(name)] if len(row) >= len(names) else None
+                yield self._trace(file, value, items=items)
 
     def _passes_receiver(self, file: ParsedFile, name: Node, signature: Signature) -> bool:
         """Return whether a method is called through its class, as in `Base.save(self)`."""

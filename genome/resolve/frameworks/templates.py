@@ -14,6 +14,7 @@ _BUILT_IN = words("forloop loop request perms block paginator page_obj messages 
 _OF_FORMS = words("errors data fields files instance initial media prefix cleaned_data")
 _UNTYPED: Value = ("untyped", "", "")
 """What a view gives to a template, where its type is not known."""
+_OUTSIDE: Value = ("untyped", "", "outside")
 
 
 class Resolver:
@@ -31,7 +32,7 @@ class Resolver:
     def variable(self, path: str, name: str, bound: Term) -> Values:
         """Return a variable's values. `bound` is its term, if the template binds it itself."""
         given = self._given(path, bound) if bound else self._memo.cached(self._context, path, name)
-        if given and _UNTYPED not in given:
+        if given and {_UNTYPED, _OUTSIDE}.isdisjoint(given):
             return given
         if name in _BUILT_IN and not bound:
             return many([OTHER]) if name == "messages" else (FOREIGN,)
@@ -42,7 +43,9 @@ class Resolver:
 
     def _given(self, path: str, term: Term) -> Values:
         held = self._models.held(path, term)
-        return tuple(_UNTYPED if v in (FOREIGN, MISSING) else v for v in held) or (_UNTYPED,)
+        # A literal or a library's object is no model, though nothing more is known of it.
+        known = (_OUTSIDE if v == FOREIGN else _UNTYPED if v == MISSING else v for v in held)
+        return tuple(known) or (_UNTYPED,)
 
     def _context(self, path: str, name: str) -> Iterator[Value]:
         """Yield what the views and templates that render a template give it under `name`."""

@@ -2,6 +2,7 @@
 
 from empryo.genome.edit.move.unused_symbols import unused_symbols
 from empryo.genome.edit.ops.batch import apply_batch
+from empryo.genome.edit.rename.uses import UseFinder
 from tests.genome.cases import NoCheckers, genome_in_memory
 
 PROJECT = {
@@ -103,3 +104,21 @@ async def test_only_what_can_go_without_a_question_is_listed(write):
 def test_paths_limit_the_list_but_not_the_search_for_uses(write):
     found = unused_symbols(genome(write), ["tests/", "web/door.ts"])
     assert [symbol.name for symbol in found] == ["idle", "shut"]
+
+
+def test_a_member_that_a_library_may_read_is_not_listed(write, tmp_path_factory):
+    installed = tmp_path_factory.mktemp("installed")
+    (installed / "orm.py").write_text(
+        "class Base(type):\n    def __new__(cls, name, bases, attrs):\n"
+        "        return attrs.pop('Meta'), name.has_window\n\n\nclass Model:\n    pass\n"
+    )
+    files = {
+        "a.py": "import orm\nimport unread\n\n\nclass Pen(orm.Model):\n    class Meta: ...\n\n\n"
+        "class Join:\n    has_window = False\n    has_door = False\n\n\n"
+        "class Task(unread.Base):\n    def _on_start(self): ...\n\n\nprint(Pen, [Join()], Task)\n"
+    }
+    project = genome_in_memory(write(files), files)
+    assert [symbol.name for symbol in unused_symbols(project, folders=[installed])] == ["has_door"]
+    finder = UseFinder(project, [installed])
+    (place,) = finder.find(project.named("a.py", "Pen.Meta")[0], new="Options").outside
+    assert place.reason.startswith("orm reads Meta")

@@ -5,6 +5,7 @@ The names that a framework takes in strings are ordinary sites, which the rename
 
 from empryo.genome.edit.rename.frameworks.django import follow_django
 from empryo.genome.edit.rename.frameworks.fields import follow_fields
+from empryo.genome.edit.rename.frameworks.own_names import follow_own_name
 from empryo.genome.edit.rename.frameworks.renaming import Renaming
 from empryo.genome.languages import family_of
 
@@ -16,3 +17,4 @@ def follow_frameworks(renaming: Renaming) -> None:
     if family_of(renaming.symbol.path).name == "python":
         follow_django(renaming)
         follow_fields(renaming)
+        follow_own_name(renaming)

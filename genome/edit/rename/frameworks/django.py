@@ -63,19 +63,21 @@ def _follow_attribute(renaming: Renaming) -> None:
         if models.is_model(owner):
             serialisers.update(_serialisers(renaming, each, is_field=owner in rows))
     reason = f"This may name {renaming.symbol.qualified} as a key."
+    namesakes = renaming.namesakes() if rows or serialisers else []
+    apart = [each for each in namesakes if models.is_model(("instance", each.path, each.parent))]
     if serialisers:
         renaming.note(
             f"{renaming.symbol.qualified} is serialised by {', '.join(sorted(serialisers))}: the "
             f"key {old} becomes {renaming.new} in their forms and data."
         )
-        ask_about_keys(renaming, reason, lookups=bool(rows))
+        ask_about_keys(renaming, reason, apart=apart, lookups=bool(rows))
         inputs = rf"""(?:\bname=["']|\bid_|[?&](?=\w+=))(?P<name>{old})\b"""
         for source, match in renaming.search(_TEMPLATES, inputs):
             renaming.offer(source, match.span("name"), renaming.new, reason)
         ask_about_data(renaming, reason)
     if rows:
         files = _BY_COMPUTED_NAME.format("|".join(row[2] for row in rows))
-        ask_about_keys(renaming, reason, files=files, lookups=True)
+        ask_about_keys(renaming, reason, apart=apart, files=files, lookups=True)
         _ask_about_fixtures(renaming, rows)
         _ask_about_sql(renaming, rf"{old}(?=(_id)?\b)", renaming.new, rows)
         migrate_field(renaming, rows)

@@ -35,7 +35,13 @@ def follow_fields(renaming: Renaming) -> None:
         _confirm_table(renaming, renaming.symbol)
         return
     fields = [each for each in renaming.definitions if _is_public_field(renaming, each)]
-    for field in [*fields, *_included_namesakes(renaming, fields)]:
+    records = [field for field in fields if _is_record(renaming, field)]
+    namesakes = renaming.namesakes() if renaming.symbol.kind in ("field", "property") else []
+    filled = [other for other in namesakes if any(_may_fill(renaming, f, other) for f in records)]
+    apart = [other for other in namesakes if other not in filled and _is_record(renaming, other)]
+    if not records:
+        filled = [other for other in namesakes if _is_read_into(renaming, renaming.symbol, other)]
+    for field in [*fields, *_included(renaming, filled)]:
         is_pinned = _ALIAS.search(renaming.code_of(field))
         if _is_mapped(renaming, field):
             _keep_column(renaming, field)
@@ -48,11 +54,13 @@ def follow_fields(renaming: Renaming) -> None:
                 "for whatever sends, stores or reads that data."
             )
             reason = f"This may be the key of the serialised field {field.qualified}."
-            ask_about_keys(renaming, reason)
+            ask_about_keys(renaming, reason, apart=apart)
             ask_about_data(renaming, reason)
         elif _is_mapped(renaming, field):
             reason = f"This may name the attribute {field.qualified}."
-            ask_about_keys(renaming, reason, files=r"\w\([^()]*\*\*|\.(update|execute|bulk_\w+)\(")
+            ask_about_keys(
+                renaming, reason, apart=apart, files=r"\w\([^()]*\*\*|\.(update|execute|bulk_\w+)\("
+            )
 
 
 def _is_public_field(renaming: Renaming, symbol: Symbol) -> bool:
@@ -104,16 +112,11 @@ def _is_serialised(renaming: Renaming, field: Symbol) -> bool:
     return any(use.role == "route" for user in users for use in outside_uses(genome, user))
 
 
-def _included_namesakes(renaming: Renaming, fields: list[Symbol]) -> Iterator[Symbol]:
+def _included(renaming: Renaming, namesakes: list[Symbol]) -> Iterator[Symbol]:
     """Ask about each class that may be filled from this one by name. Rename those that are."""
-    genome, old = renaming.genome, renaming.old
-    records = [field for field in fields if _is_record(renaming, field)]
-    paths = [p for p in genome.files if f".{old}\n" in genome.entries[p].defines] if records else []
-    for other in (symbol for path in paths for symbol in genome.symbols(path)):
-        is_apart = other.name == old and other not in renaming.definitions
-        if not (is_apart and any(_may_fill(renaming, field, other) for field in records)):
-            continue
-        reason = f"{other.parent} and {records[0].parent} may be filled from each other by name."
+    genome, old, owner = renaming.genome, renaming.old, renaming.symbol.parent
+    for other in namesakes:
+        reason = f"{other.parent} and {owner} may be filled from each other by name."
         if renaming.transaction.decisions.includes(other.path, other.line, reason):
             sites = ((p, site[0]) for p, site in genome.sites(*other[:2]) if site[5] == "named")
             for path, start in ((other.path, other.name_starts[0]), *sites):
@@ -123,6 +126,20 @@ def _included_namesakes(renaming: Renaming, fields: list[Symbol]) -> Iterator[Sy
 
 def _is_record(renaming: Renaming, field: Symbol) -> bool:
     return _is_mapped(renaming, field) or _derives(renaming, field, _PYDANTIC)
+
+
+def _is_read_into(renaming: Renaming, attribute: Symbol, field: Symbol) -> bool:
+    """Return whether a model reads attributes, and some file has both it and the other class."""
+    genome = renaming.genome
+    owners = renaming.declarations((field.path, field.parent))
+    reads = any(_READS_ATTRIBUTES.search(renaming.code_of(owner)) for owner in owners)
+    if not (reads and _is_public_field(renaming, field)):
+        return False
+    ours, theirs = (
+        {path for owner in _classes(renaming, each) for path, _ in genome.sites(*owner[:2])}
+        for each in (attribute, field)
+    )
+    return not ours.isdisjoint(theirs)
 
 
 def _may_fill(renaming: Renaming, field: Symbol, other: Symbol) -> bool:

@@ -1,11 +1,14 @@
 """Ask about the strings that may name a field as a key: in JSON, form data and fixtures."""
 
 import re
+from collections.abc import Collection
 
 from tree_sitter import Node
 
 from empryo.genome.base.source import Source
+from empryo.genome.edit.rename.frameworks.other_models import OtherModels
 from empryo.genome.edit.rename.frameworks.renaming import Renaming
+from empryo.genome.extract.facts import Symbol
 from empryo.genome.query.by_name import settled_elsewhere
 from empryo.genome.syntax.cache import parse
 from empryo.genome.syntax.nodes import ancestors
@@ -18,23 +21,31 @@ _DATA_FILES = r"^(?!\.).*(test|fixture|data|seed|conf)[^/]*(/.*)?\.(jsonl?|ya?ml
 
 
 def ask_about_keys(
-    renaming: Renaming, reason: str, *, files: str = "", lookups: bool = False
+    renaming: Renaming,
+    reason: str,
+    *,
+    apart: Collection[Symbol] = (),
+    files: str = "",
+    lookups: bool = False,
 ) -> None:
     """Ask about each Python string that is the field's name, and that means nothing else.
 
     With `files`, a file must match that pattern, unless the string is a Django lookup, such as
-    `-name` or `name__in`, which count only with `lookups`.
+    `-name` or `name__in`, which count only with `lookups`. The keys of the fields in `apart`
+    are left out.
     """
     name = rf"(?P<name>{re.escape(renaming.old)})"
     whole = rf"-?(?:[\w{{}}%]*__)?{name}(?:_id)?(?:__[\w{{}}%]*)?" if lookups else name
     pattern = rf"""(?P<quote>["']){whole}(?P=quote)"""
+    others = OtherModels(renaming, apart)
     for source, match in renaming.search(r"\.py$", pattern):
         is_lookup = re.search(rb"__|^.-", match[0])
         if files and not is_lookup and not re.search(files.encode(), source.data):
             continue
         string = parse(source).node_at(*match.span())
         is_free = string.type == "string" and not _is_linked(renaming, source, match.start("name"))
-        if is_free and not _is_something_else(string):
+        is_free = is_free and not _is_something_else(string)
+        if is_free and (is_lookup or not others.has_key(source.path, string)):
             renaming.offer(source, match.span("name"), renaming.new, reason)
 
 

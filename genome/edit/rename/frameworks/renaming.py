@@ -74,6 +74,13 @@ class Renaming:
     def code_of(self, symbol: Symbol) -> bytes:
         return self.genome.snapshot.source(symbol.path).data[symbol.start : symbol.end]
 
+    def namesakes(self) -> list[Symbol]:
+        """Return the members of other classes that have the old name."""
+        genome = self.genome
+        paths = (path for path in genome.files if f".{self.old}\n" in genome.entries[path].defines)
+        symbols = (each for path in paths if path.endswith(".py") for each in genome.symbols(path))
+        return [each for each in symbols if each.name == self.old and each not in self.definitions]
+
     def declarations(self, owner: Key, member: str = "") -> list[Symbol]:
         """Return a class and its bases, or with `member`, what each of them has under that name."""
         lineage = self.models.classes.lineage(*owner)

@@ -31,6 +31,8 @@ _PLUGIN_GROUP = re.compile(rb"""pytest11("?\](?:\s*\n[^\[\n].*)*|.*(?:\r?\n[ \t]
 _ENTRY_POINT = re.compile(rb"""[\w"] ?= ?["']?(%b)["']?(?= *[\r\n,}]|\Z)""" % _NAME)
 _PLUGIN_OPTION = re.compile(rb"""-p(?: |", ")(%b)(?![:/-])""" % _NAME)
 
+_USED_FIXTURES = re.compile(rb"(?m)^usefixtures *=( *\[[^\]]*|.*(?:\n[ \t]+\w.*)*)")
+
 _OBJECTS = rb"class|exception|function|decorator|method|attribute|property|data"
 _MARKUP = re.compile(
     rb"""\.\.[ ](?:py:)?(?P<directive>(?:current|auto)?module|(?:auto)?(?:%b))::[ ]+(?P<object>%b)
@@ -78,6 +80,13 @@ def read_plugins(document: Document) -> None:
     for match in (*listed, *_PLUGIN_OPTION.finditer(data)):
         add_path(document, match.start(1), decode(match[1]), "string")
         document.declare(PYTEST_PLUGINS, module_term(decode(match[1])))
+
+
+def read_fixtures(document: Document) -> None:
+    """Find the fixtures that pytest's option `usefixtures` gives to every test."""
+    for option in _USED_FIXTURES.finditer(document.source.data):
+        for name in re.compile(rb"\w+").finditer(option.string, *option.span(1)):
+            document.use(("fixture", decode(name[0]), "", ""), *name.span())
 
 
 def read_doctests(document: Document) -> None:

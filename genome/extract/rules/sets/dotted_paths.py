@@ -2,14 +2,16 @@
 
 import re
 import sys
+from collections.abc import Sequence
 
 from tree_sitter import Node
 
 from empryo.genome.base.source import decode, encode
-from empryo.genome.extract.facts import Term, UseKind, member_of
+from empryo.genome.extract.facts import UNKNOWN, Term, UseKind, member_of
 from empryo.genome.extract.rules.code import Code, Found
 from empryo.genome.extract.rules.document import Document
 from empryo.genome.extract.rules.embedded import module_term
+from empryo.genome.extract.rules.python_parts import DictKeys, Unknown
 from empryo.genome.extract.rules.vocabulary import (
     DOTTED,
     Argument,
@@ -22,6 +24,7 @@ from empryo.genome.extract.rules.vocabulary import (
     RuleSet,
     Scans,
     Spelling,
+    Visits,
 )
 from empryo.genome.languages import is_test
 from empryo.genome.syntax.nodes import ancestors
@@ -32,6 +35,9 @@ _QUOTED_PATH = re.compile(
 """A whole string, or the value of an entry point in `setup.py`."""
 _IN_MESSAGE = re.compile(rb"""['<]((?:[a-z_]\w*+\.)++[A-Z]\w*+)(?='| object at)""")
 """A class as `repr` and messages give it."""
+_BUILT_PATH = re.compile(
+    r"""(?:f["']\{(?P<field>[\w.]+)\}|(?P<term>[\w.]+) *\+ *["'])\.(?P<rest>\w[\w.]*)["']"""
+)
 _FILE_NAME = re.compile(
     r"\.(py[ic]?|txt|md|rst|json|toml|ya?ml|ini|cfg|conf|html?|xml|csv|js|ts|css|log|db|sqlite3?"
     r"|png|jpe?g|svg|pdf|zip|gz|sh|lock|env|com|org|net)$"
@@ -124,6 +130,23 @@ class _Patched(Part):
         return target.term(found)
 
 
+def _read_built_target(found: Found) -> None:
+    """Read a patch's target that begins with a variable, as `f"{MODULE}.now"` does."""
+    code, target = found.code, next(iter(_TARGET.nodes(found)), None)
+    built = _BUILT_PATH.fullmatch(code.syntax.text(target)) if target else None
+    if not (target and built):
+        return
+    head, owner = built["field"] or built["term"], UNKNOWN
+    if head.endswith(".__name__") and head.count(".") == 1:
+        owner = code.terms.name(head.partition(".")[0], target.start_byte)[0]
+    elif (constant := code.by_name.get(head)) and "value" in constant.match:
+        for start, text in code.strings(constant.match["value"][0]):
+            add_path(code, start, text, "string")
+            owner = module_term(text)
+    start = target.start_byte + len(encode(built.string[: built.start("rest")]))
+    add_chain(code, start, built["rest"], member_of(owner, built["rest"].split(".")[0]), "string")
+
+
 def _may_be_absent(found: Found) -> bool:
     return not found.keywords.keys().isdisjoint(("create", "raising"))
 
@@ -157,6 +180,16 @@ class _PatchedObject(Argument):
         return super().term(found) if _names_object(found) else None
 
 
+class _Spread(Part):
+    """The dictionaries that a call spreads as keywords."""
+
+    def nodes(self, found: Found) -> Sequence[Node]:
+        listed = found.node.children[-1].named_children if found.node.type == "call" else []
+        return [node for node in listed if node.type == "dictionary_splat"]
+
+
+_MOCKS = Call(*(f"*.{name}" for name in ("Mock", "MagicMock", "AsyncMock", "configure_mock")))
+_CONFIGURED = Spelling(r"\A(?P<name>\w+)\.(return_value|side_effect)\b")
 _MONKEYPATCH = ["<*>.setattr", "<*>.delattr"]
 _TARGET = Argument(0, "target")
 _OPTIONS = ("target", "spec", "create", "spec_set", "autospec", "new_callable")
@@ -183,6 +216,8 @@ RULES = RuleSet(
         DOTTED,
         "label",
     ),
+    Visits(Call(*_mock("patch"), *_MONKEYPATCH), _read_built_target),
+    Refers(_MOCKS, DictKeys(_Spread()), Unknown(), _CONFIGURED, "label"),
     Scans(_read_strings),
     Scans(_read_messages),
 )

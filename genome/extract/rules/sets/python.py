@@ -201,7 +201,7 @@ def _read_percent_formats(code: Code) -> None:
 
 def _read_mangled_names(code: Code) -> None:
     """Read `x._Base__n` as a use of the class `Base` and of its member `__n`."""
-    members = [term for term in code.uses if term[0] == "member" and "__" in term[2][2:-2]]
+    members = [term for term in code.uses if term[0] == "member" and "__" in term[2][2:-1]]
     for term in members:
         if parts := _MANGLED.fullmatch(term[2]):
             is_bound = parts[1] in code.scopes.top.bindings
@@ -222,6 +222,21 @@ def _read_enum_keys(code: Code) -> None:
             owner = ("deriving", code.terms.value(base), _ENUMS)
             for start, name in code.strings(key):
                 code.use(member_of(owner, name), start, start + len(encode(name)))
+
+
+def _read_class_patterns(code: Code) -> None:
+    """Read the `size` of `case Jar(size=2)`, which is an attribute and no parameter."""
+    for match in code.syntax.matches("keyword") if b"case " in code.syntax.source.data else ():
+        name, callee = match["keyword"][0], code.terms.value(match["callee"][0])
+        if name.parent and name.parent.type == "keyword_pattern":
+            text, use = code.syntax.text(name), (*name.byte_range, "value")
+            if use in (keywords := code.uses.get(("keyword", callee, text), [])):
+                keywords.remove(use)
+                if not keywords:
+                    del code.uses["keyword", callee, text]
+            code.use(
+                member_of(code.terms.wrap("instance", callee), text), *name.byte_range, "value"
+            )
 
 
 def _has_default(found: Found) -> bool:
@@ -299,4 +314,5 @@ RULES = RuleSet(
     Scans(_read_percent_formats),
     Scans(_read_enum_keys),
     Scans(_read_mangled_names),
+    Scans(_read_class_patterns),
 )
