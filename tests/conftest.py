@@ -112,6 +112,8 @@ _HOMES = {
     "isort": "python-formatters/bin",
     "prettier": "formatters/node_modules/.bin",
     "biome": "formatters/node_modules/.bin",
+    "oxfmt": "formatters/node_modules/.bin",
+    "dprint": "formatters/node_modules/.bin",
     "javac": "mason-conda/bin",
     "clangd": "compilers/bin",
     "cargo": "compilers/bin",

@@ -342,6 +342,10 @@ def _prettier(location: CheckerRoot) -> Iterator[Code]:
 def _loads_code(location: CheckerRoot, path: str) -> bool:
     import yaml  # It is slow to import.
 
+    if path.endswith(".json5"):
+        # YAML would read its comments and escapes as parts of the keys.
+        text = location.text(path)
+        return bool(re.search(rb"plugin|parser|\\", text)) or not text.lstrip().startswith(b"{")
     with suppress(yaml.YAMLError, ValueError, RecursionError):
         settings: object = location.parsed(path)
         if not path.endswith((".json", ".toml")):
@@ -354,6 +358,24 @@ def _loads_code(location: CheckerRoot, path: str) -> bool:
             for key, value in _entries(settings)
         )
     return True
+
+
+def _oxfmt(location: CheckerRoot) -> Iterator[Code]:
+    """Yield each configuration that is a script, or that may have it load Tailwind's."""
+    names = list(formatter_specs()["oxfmt"].set_up_by)
+    # Vite+ sets this variable, under which Vite's configuration is oxfmt's too.
+    suffixes = ("js", "mjs", "cjs", "ts", "mts", "cts") if "VP_VERSION" in os.environ else ()
+    for path in location.above(*names, *(f"vite.config.{suffix}" for suffix in suffixes)):
+        if ".json" not in posixpath.basename(path) or re.search(
+            rb"ailwind|\\", location.text(path)
+        ):
+            yield Code(path, "a configuration that oxfmt runs")
+
+
+def _dprint(location: CheckerRoot) -> Iterator[Code]:
+    """Yield every configuration, since each names plugins to download and run."""
+    for path in location.named(*formatter_specs()["dprint"].set_up_by):
+        yield Code(path, "dprint's list of plugins")
 
 
 def _packages(folder: str, name: str) -> list[str]:
@@ -456,6 +478,8 @@ _FINDERS: dict[str, Callable[[CheckerRoot], Iterable[Code]]] = {
     "svelte": _svelte,
     "eslint": _eslint,
     "prettier": _prettier,
+    "oxfmt": _oxfmt,
+    "dprint": _dprint,
     "cargo": _cargo,
     "rust_toolchain": _rust_toolchain,
     "build": _build,

@@ -117,8 +117,10 @@ class FormatterChooser:
 
     def _find_programs(self, spec: FormatterSpec, folder: str) -> list[ServerSpec]:
         """Return the formatter's command with each executable that is installed, best first."""
-        layout = self._layout(families()[spec.family])
-        folders = project_folders(self._snapshot.project.root, layout, folder)
+        root, layout = self._snapshot.project.root, self._layout(families()[spec.family])
+        if not any((root / above / spec.package).is_dir() for above in upwards(folder)):
+            return []
+        folders = project_folders(root, layout, folder)
         return [
             replace(spec.server, command=[executable.path, *spec.command[1:]])
             for executable in candidates(spec.server, folders)

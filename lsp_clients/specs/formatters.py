@@ -31,6 +31,8 @@ class FormatterSpec:
     """Weaker signs, such as a dependency. They count if no other formatter is set up."""
 
     # Running it
+    package: str = ""
+    """The folder that must be installed where it runs or above, if its command is only a host."""
     runs: Sequence[str] = ()
     """The finders in `project_code` for what it executes."""
     runs_in: Sequence[str] = ()

@@ -105,6 +105,11 @@ async def test_a_new_file_is_formatted_but_verbatim_text_is_not(write, installed
             {"biome.json": '{"formatter": {"indentStyle": "space"}}'},
             {"biome.json": '{"files": {"includes": ["**", "!src/a.ts"]}}'},
         ),
+        (
+            "oxfmt",
+            {".oxfmtrc.json": "{}"},
+            {".oxfmtrc.json": '{"ignorePatterns": ["src/a.ts"]}'},
+        ),
     ],
 )
 async def test_typescript(write, installed, tool, settings, ignoring):
@@ -135,6 +140,47 @@ async def test_settings_that_are_code_need_trust(write, installed, settings):
         c.path for spec, at in sites if spec.name == "prettier" for c in executed_by(spec, at)
     }
     assert executed == settings.keys()
+
+
+@pytest.mark.parametrize(
+    ("tool", "settings"),
+    [
+        ("prettier", {".prettierrc.json5": '{/* More. */plugins: ["./p.mjs"]}'}),
+        ("oxfmt", {"oxfmt.config.ts": "export default {};\n"}),
+        ("oxfmt", {".oxfmtrc.json": '{"sortTailwindcss": {"config": "./t.js"}}'}),
+    ],
+)
+async def test_other_settings_that_load_code_need_trust(write, installed, tool, settings):
+    installed(tool)
+    track(root := write({**settings, "a.ts": TEAPOT}))
+    files, notes = await staged(root, SET_BODY)
+    assert ("return   2" in files["a.ts"], "not trusted" in notes[0]) == (True, True)
+
+
+async def test_dprint_runs_with_trust(write, installed, monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("DPRINT_CACHE_DIR", str(tmp_path_factory.mktemp("dprint")))
+    # The plugin for TypeScript takes far longer to compile.
+    plugin = installed("dprint").parents[1] / "@dprint/json/plugin.wasm"
+    write({"dprint.json": f'{{"lineWidth": 24, "plugins": ["{plugin}"]}}', "a.ts": TEAPOT})
+    track(root := write({"tsconfig.json": '{ "files": ["a.ts"] }\n'}))
+    move = {"op": "move_file", "path": "a.ts", "to": "teapot.ts"}
+    assert "not trusted" in (await staged(root, move))[1][0]
+    files, notes = await staged(root, move, trusted=True)
+    assert (files["tsconfig.json"], notes) == ('{\n  "files": ["teapot.ts"]\n}\n', ())
+
+
+async def test_eslint_fixes_only_the_order_of_imports_and_only_with_trust(write, installed):
+    rules = '{"sort-imports": "error", "prefer-const": "error"}'
+    use = 'import { ale, brew } from "./a.js";\nlet tea = brew(ale);\n'
+    files = {"a.js": "export const ale = 1;\n" + TEAPOT, "b.js": use, ".gitignore": "node_modules"}
+    track(root := write({"eslint.config.mjs": f"export default [{{rules: {rules}}}];\n", **files}))
+    rename = {"op": "rename", "target": "ale", "name": "cider"}
+    assert (await staged(root, rename))[1] == ()
+    (root / "node_modules").symlink_to(installed("eslint").parents[1])
+    assert "not trusted" in (await staged(root, rename))[1][0]
+    files, notes = await staged(root, rename, trusted=True)
+    expected = use.replace("ale, brew", "brew, cider").replace("ale", "cider")
+    assert (files["b.js"], notes) == (expected, ())
 
 
 async def test_a_committed_formatter_needs_trust(write):
