@@ -1,9 +1,9 @@
-"""Link an Angular template that has a file of its own to the component beside it."""
+"""Link an Angular template that has a file of its own to the components that name it."""
 
-import posixpath
 import re
 
 from empryo.genome.extract.bindings import Names, read_uses
+from empryo.genome.extract.components import template_selector
 from empryo.genome.extract.rules.document import Document
 from empryo.genome.extract.script_terms import ScriptTerms
 from empryo.genome.extract.script_uses import read_further_uses
@@ -23,8 +23,7 @@ def read_template(document: Document) -> None:
         return
     names = Names(syntax)
     assert isinstance(names.terms, ScriptTerms)
-    stem = posixpath.splitext(posixpath.basename(source.path))[0]
-    names.terms.template_of = ("templated", ("path", "typescript", f"./{stem}"), is_sure)
+    names.terms.template_of = ("templated", ("selected", template_selector(source.path)), is_sure)
     read_further_uses(names.bind_all(), names.terms)
     read_uses(names)
     for term, uses in names.uses.items():

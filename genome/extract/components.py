@@ -1,5 +1,6 @@
 """Read what a component's script declares for its markup and for its parents: props and members."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -16,7 +17,13 @@ from empryo.genome.syntax.tree import ParsedFile
 _OPTIONS = "default"
 """The owner of all that a Vue component's options put on `this`."""
 _SELECTOR = re.compile(rb"""\bselector\s*:\s*["'`]([^"'`]+)""")
+_TEMPLATE_URL = re.compile(rb"""\btemplateUrl\s*:\s*["'`]([^"'`]+)""")
 _KEY_TYPES = ("property_identifier", "shorthand_property_identifier")
+
+
+def template_selector(path: str) -> str:
+    """Return the name under which a template finds the Angular components that use it."""
+    return "<{}>".format(re.sub(r"[.\s]", ":", path))
 
 
 def key_of(entry: Node) -> Node | None:
@@ -119,8 +126,11 @@ class Component:
         return self._terms.wrap("instance", self._decorated_class(offset))
 
     def selectors(self) -> Iterator[tuple[str, Term]]:
-        """Yield each tag or `[attribute]` that selects an Angular class, with that class."""
-        data = self._syntax.source.data
+        """Yield each tag, `[attribute]` or template of an Angular class, with that class."""
+        data, folder = self._syntax.source.data, posixpath.dirname(self._syntax.source.path)
+        for match in _TEMPLATE_URL.finditer(data) if self.framework == "angular" else ():
+            path = posixpath.normpath(posixpath.join(folder, decode(match[1])))
+            yield template_selector(path), self._decorated_class(match.start())
         for match in _SELECTOR.finditer(data) if b"@angular/core" in data else ():
             for choice in decode(match[1]).split(","):
                 if names := re.findall(r"\[\w+\]", choice) or re.findall(r"[\w-]+", choice):

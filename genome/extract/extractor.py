@@ -24,7 +24,7 @@ from empryo.genome.extract.facts import (
     roots_in,
 )
 from empryo.genome.extract.script_terms import ScriptTerms
-from empryo.genome.extract.script_uses import bind_implied_names, read_further_uses
+from empryo.genome.extract.script_uses import bind_augmented_names, read_further_uses
 from empryo.genome.extract.terms import Scope
 from empryo.genome.syntax.cache import is_cached, parse
 from empryo.genome.syntax.tree import ParsedFile, per_file
@@ -67,7 +67,7 @@ class Extractor:
         names.bind_all()
         script = self._terms if isinstance(self._terms, ScriptTerms) else None
         if script:
-            bind_implied_names(names, script)
+            bind_augmented_names(names)
         for match in syntax.matches("context.inherit"):
             node = match["context.inherit"][0]
             if syntax.text(node) == syntax.family.root_class:

@@ -67,8 +67,6 @@ FIXTURE_REQUEST = "fixture request:"
 """Starts the key that a file shared between tests declares for each fixture that it requests."""
 COMPUTED = "*"
 """Stands in `__all__` for the names that only running the code would give."""
-TEMPLATE = "<template>"
-"""The top-level name of the Angular component whose template has a file of its own."""
 
 UseKind = Literal[
     "call", "value", "type", "import", "inherit", "decorator", "override", "string", "label", "doc"

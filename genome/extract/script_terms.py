@@ -281,6 +281,9 @@ class ScriptTerms(Terms):
             return None
         if "Omit" in name and (whole := self.typed(arguments[0])) is not UNKNOWN:
             return ("without", whole, " ".join(map(self._syntax.text, literal_keys(arguments[-1]))))
+        if name == "Record" and arguments[0].type == "index_type_query":
+            keys = self.typed(parts(arguments[0])[0])
+            return self.either([("record", self.typed(arguments[-1])), keys])
         if name in _MAPS or name == "Record":
             return ("many" if name in _MAPS else "record", self.typed(arguments[-1]))
         if form := self._wrapper(name):

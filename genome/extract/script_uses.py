@@ -7,7 +7,7 @@ from tree_sitter import Node
 from empryo.genome.base.source import decode, encode
 from empryo.genome.extract.bindings import Names
 from empryo.genome.extract.components import content_of, key_of
-from empryo.genome.extract.facts import TEMPLATE, UNKNOWN, Term, UseKind, member_of
+from empryo.genome.extract.facts import UNKNOWN, Term, UseKind, member_of
 from empryo.genome.extract.jsdoc import read_comments
 from empryo.genome.extract.script_terms import ScriptTerms, literal_keys
 from empryo.genome.languages.markup.model import camel_case
@@ -23,19 +23,14 @@ _LAZY_LOADERS = (rb"lazy\(", rb"defineAsyncComponent\(", rb"dynamic\(")
 _MATCHER = re.compile(rb"\.to(?:Be|Equal|StrictEqual|Contain)\($")
 
 
-def bind_implied_names(names: Names, terms: ScriptTerms) -> None:
-    """Bind what an augmentation declares again, and the component of a separate template."""
+def bind_augmented_names(names: Names) -> None:
+    """Bind what an augmentation declares again."""
     for match in names.syntax.matches("augments"):
         name = match["augments"][0]
         term = ("member", names.module(match["module"][0]), names.syntax.text(name))
         names.use(term, name, "type")
         if binding := names.scopes.lookup(term[2], name.start_byte):
             binding.origins, binding.is_reference = [("term", term)], True
-    if terms.component.framework == "angular" and (
-        url := re.search(rb"\btemplateUrl\b", names.syntax.source.data)
-    ):
-        component = terms.component.instance(url.start())
-        names.scopes.bind(names.scopes.top, TEMPLATE).origins.append(("term", component))
 
 
 def read_further_uses(names: Names, terms: ScriptTerms) -> None:
@@ -101,8 +96,16 @@ class _Reader:
                 if holder.type != "index_type_query":
                     continue
                 holder = parts(holder)[0]
-            for key in (key for other in others for key in literal_keys(other)):
+            for key in (key for other in others for key in literal_keys(self._aliased(other))):
                 self._use("key", self._terms.typed(holder), key, "type")
+
+    def _aliased(self, name: Node) -> Node:
+        """Return the type that a name of this file stands for, or else the node itself."""
+        text = self._syntax.text(name) if name.type == "type_identifier" else ""
+        aliases = (
+            d for d in self._names.definitions if text and (d.text, d.kind) == (text, "type")
+        )
+        return next(filter(None, (d.node.child_by_field_name("value") for d in aliases)), name)
 
     def strings(self) -> None:
         terms = self._terms

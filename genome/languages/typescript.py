@@ -153,3 +153,9 @@ JAVASCRIPT = Language("javascript", "javascript", ("ecmascript", "javascript", "
 VUE = replace(LANGUAGE, name="vue", mask=scripts_only, markup=vue.read)
 SVELTE = replace(LANGUAGE, name="svelte", mask=scripts_only, markup=svelte.read)
 ANGULAR_TEMPLATE = replace(LANGUAGE, mask=blank, markup=angular.read)
+
+
+def manual_mock(path: str) -> str:
+    """Return the file that Jest and Vitest take for a module's mock."""
+    folder, slash, name = path.rpartition("/")
+    return f"{folder}{slash}__mocks__/{name}"

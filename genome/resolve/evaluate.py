@@ -9,7 +9,6 @@ from typing import Any
 from empryo.genome.base.intervals import Nesting
 from empryo.genome.extract.facts import (
     CALLABLE_KINDS,
-    TEMPLATE,
     TYPE_KINDS,
     Links,
     Manner,
@@ -168,11 +167,8 @@ class Evaluator:
                 for file, selector in self.memo.genome.packages.extensions.get(key, ()):
                     yield from self.classes.symbol(file, selector)
         elif form == "templated":
-            modules = [value[1] for value in self.evaluate(path, term[1]) if value[0] == "module"]
-            found = [value for module in modules for value in self.lookup.name(module, TEMPLATE)]
-            yield from [value for value in found if value is not MISSING] or [FOREIGN] * (
-                not term[2]
-            )
+            components = self.evaluate(path, ("instance", term[1]))
+            yield from components or [FOREIGN] * (not term[2])
         else:
             values = self.evaluate(path, term[1], receivers)
             # Where a field and a method share a name, a call means the method.

@@ -17,7 +17,9 @@ from empryo.genome.syntax.nodes import BLOCKS, CLASSES, FUNCTIONS, code_in, unwr
 MAKES_A_VALUE = re.compile(
     r"(^|\.)([A-Z]\w*|compile|get_?[lL]ogger|namedtuple|frozenset|set|dict|list|tuple|object|str"
     r"|int|float|bool|len|range|sorted|field|auto|get|getenv|join|split|format|partial|freeze|for"
-    r"|defaultdict|deque|timedelta|property|cast|max|min|encode|lower|upper|strip|keys|values)$"
+    r"|defaultdict|deque|timedelta|property|cast|max|min|encode|lower|upper|strip|keys|values"
+    r"|ref|shallowRef|reactive|computed|signal|writable|readable|derived|createContext|memo"
+    r"|forwardRef)$"
 )
 """The callees that are taken to compute a value, and to do nothing else."""
 

@@ -3,6 +3,7 @@
 from cart import total    ->    from shop.cart import total
 """
 
+import fnmatch
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
@@ -28,6 +29,7 @@ from empryo.genome.edit.move.references import (
     Specifier,
     add_packages,
     require_no_shadow,
+    scripts_matching,
     specifiers,
 )
 from empryo.genome.edit.move.settings_files import (
@@ -42,6 +44,7 @@ from empryo.genome.edit.transaction import Transaction
 from empryo.genome.index.genome import Genome
 from empryo.genome.index.update import with_overlays
 from empryo.genome.languages import family_of, is_source, language_of
+from empryo.genome.languages.typescript import manual_mock
 from empryo.genome.resolve.modules.base import ancestors, join
 from empryo.genome.resolve.modules.python import stem_of
 
@@ -49,6 +52,7 @@ _COMPILED = {".go": go.follow, ".rs": rust.follow, ".java": java.follow}
 _OWN_PATH = re.compile(
     rb"\b(__file__|__path__|__dirname|__filename|import\.meta\.(dirname|filename|url))\b"
 )
+_LOADS_MANY = re.compile(rb"import\.meta\.glob|\b(import|require)\(\s*`")
 _FOLLOWS = re.compile(rb"""(new URL\(\s*["']\.[^"']*["'],\s*|createRequire\()$""")
 
 
@@ -81,6 +85,7 @@ def move_file(transaction: Transaction, path: str, to: str, *, text: bool = Fals
             follow(transaction, with_overlays(before, rewritten), moves)
     after = transaction.genome
     require_no_shadow(before, after, to)
+    _ask_about_patterns(transaction, before, moves, places)
     _follow_imports(transaction, before, moves, places)
     modules = [(old, new) for old, new in moves.items() if old.endswith(".py")]
     if modules:
@@ -142,8 +147,27 @@ def _follow_imports(
             save(transaction, rewrapped(was, _with_new_specifiers(places, was, now)))
 
 
+def _ask_about_patterns(
+    transaction: Transaction, before: Genome, moves: Mapping[str, str], places: Mapping[str, str]
+) -> None:
+    """Ask about each load of many files, as by `import.meta.glob`, that would find other names."""
+    for file in (open_imports(before, path) for path in scripts_matching(before, _LOADS_MANY)):
+        for each in specifiers(file):
+            if not (each.is_folder or each.callee == "import.meta.glob"):
+                continue
+            pattern = re.sub(r"\*\*/|\{[^}]*\}", "*", each.text) + "*" * each.is_folder
+            is_relative = pattern.startswith(".")
+            folder = posixpath.dirname(file.path)
+            pattern = join(folder, pattern) if is_relative else "*" + pattern.partition("/")[2]
+            is_whole = pattern.partition("*")[0].rpartition("/")[0] + "/" in places
+            paths = [path for move in moves.items() for path in move if move[0] != file.path]
+            if not is_whole and (found := fnmatch.filter(paths, pattern)):
+                why = f"This loads files by a pattern that {found[0]} fits, and stays as it is."
+                transaction.decisions.confirm(file.path, file.source.line_of(each.start), why)
+
+
 def _moves(transaction: Transaction, path: str, to: str) -> dict[str, str]:
-    """Return the new path of each file that moves. A stub goes with its module."""
+    """Return the new path of each file that moves. A stub or a mock goes with its module."""
     snapshot = transaction.snapshot
     if to == path or to.startswith(f"{path}/") or "." in (path, to):
         raise BadInput("bad_path", f"{path} cannot move to {to}. Name a path outside it.")
@@ -153,6 +177,8 @@ def _moves(transaction: Transaction, path: str, to: str) -> dict[str, str]:
         stub = family_of(path).stubs.get(suffix) if language_of(path) else None
         if stub and new_suffix == suffix and stem + stub in snapshot.paths:
             moves[stem + stub] = new_stem + stub
+        if manual_mock(path) in snapshot.paths:
+            moves[manual_mock(path)] = manual_mock(to)
     else:
         inside = sorted(old for old in snapshot.paths if old.startswith(f"{path}/"))
         moves = {old: to + old.removeprefix(path) for old in inside}
@@ -237,10 +263,11 @@ def _with_new_specifiers(places: Mapping[str, str], old: ImportFile, new: Import
 def _specifier(
     places: Mapping[str, str], old: ImportFile, new: ImportFile, specifier: Specifier
 ) -> str:
-    text = specifier.text
+    text, token, query = specifier.text.partition("?")
+    if token:
+        return _specifier(places, old, new, specifier._replace(text=text)) + token + query
     if specifier.is_folder or not (module := old.locate(text)):
-        path, token, query = text.partition("?")
-        return _other_file(places, old, new, path) + token + query
+        return _other_file(places, old, new, text)
     module = places.get(module, module)
     if new.locate(text) == module:
         return text

@@ -15,6 +15,7 @@ from tree_sitter import Node
 
 from empryo.genome.analysis.variables import word_pattern
 from empryo.genome.base.errors import BadInput
+from empryo.genome.base.plurals import listed
 from empryo.genome.base.source import LINE_END
 from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.edit.imports.edit import (
@@ -42,9 +43,7 @@ from empryo.genome.edit.move.load_order import packages_around
 from empryo.genome.edit.move.packages import respect_packages
 from empryo.genome.edit.move.preconditions import (
     MovedDefinitions,
-    changes_behaviour,
     require_movable,
-    require_no_mocks,
     require_no_shared_variable,
     require_one_module,
     require_same_effects,
@@ -52,6 +51,7 @@ from empryo.genome.edit.move.preconditions import (
 from empryo.genome.edit.move.published import PublicApi
 from empryo.genome.edit.move.references import (
     Access,
+    DynamicImport,
     Specifier,
     accesses,
     add_packages,
@@ -61,6 +61,7 @@ from empryo.genome.edit.move.references import (
     require_no_shadow,
     specifiers,
 )
+from empryo.genome.edit.move.script_mocks import mocking_places
 from empryo.genome.edit.move.settings_files import keep_listed
 from empryo.genome.edit.rename.vacated import symbol_vacated
 from empryo.genome.edit.text.indentation import with_line_ends
@@ -75,6 +76,10 @@ from empryo.genome.resolve.modules import typescript
 from empryo.genome.syntax.nodes import TextEdit
 
 _KEEP_IMPORTABLE = "Change that earlier in the batch, or set `reexport`."
+
+
+class _Untraceable(Exception):
+    """Says where a file takes a moved name from its module in a way that cannot be rewritten."""
 
 
 def move(
@@ -100,8 +105,9 @@ def move(
     resolver, moved, to = _opened(start, home, names, path)
     require_movable(resolver, moved, to)
     require_no_shared_variable(resolver, moved)
-    require_no_mocks(resolver, moved, path)
     reexport = reexport or _is_published(resolver, moved, path)
+    if mocks := list(mocking_places(resolver, moved, path, transaction.decisions)):
+        reexport = _keep_offering(transaction, moved, f"{mocks[0]} takes it from there by its name")
     kept = set(moved.names) if reexport else set()
     if isinstance(to, PythonImports):
         plans = Destination(resolver, moved, to).import_plans
@@ -114,6 +120,13 @@ def move(
     genome, origin = resolver.genome, moved.origin
 
     destination = Destination(resolver, moved, to)
+    renamed = {old: destination.offered[name] for old, name in moved.offered.items()}
+    importers = ImporterUpdate(resolver, moved, path, renamed)
+    try:
+        users = [] if reexport else [importers.updated(user) for user in importers.files()]
+    except _Untraceable as place:
+        users, kept = [], set(moved.names)
+        reexport = _keep_offering(transaction, moved, f"{place} takes it from the loaded module")
     arrived = destination.file()
     if LINE_END.search(to.source.data):
         save(transaction, arrived)
@@ -124,10 +137,8 @@ def move(
     left = prune(resolver, left, moved.needs.keys() - supplied)
     save(transaction, keep_as_module(resolver, origin, left))
     if not reexport:
-        renamed = {old: destination.offered[name] for old, name in moved.offered.items()}
-        importers = ImporterUpdate(resolver, moved, path, renamed)
-        for user in importers.paths():
-            save(transaction, importers.updated(open_imports(genome, user)))
+        for user in users:
+            save(transaction, user)
         vacated = (
             vacated for name in moved.names for vacated in symbol_vacated(genome, home, name, path)
         )
@@ -140,6 +151,12 @@ def move(
     loading = make_loadable(start, transaction)
     require_same_effects(resolver, moved, path, loading)
     confirm_early_loads(before, transaction, loading)
+
+
+def _keep_offering(transaction: Transaction, moved: MovedDefinitions, why: str) -> bool:
+    note = f"{moved.origin.path} still offers {listed(moved.names)}, because {why}."
+    transaction.record(ChangeSet(notes=(note,)))
+    return True
 
 
 def _opened(
@@ -273,7 +290,7 @@ class ImporterUpdate:
     def origin(self) -> str:
         return self.moved.origin.path
 
-    def paths(self) -> list[str]:
+    def files(self) -> list[ImportFile]:
         genome = self.resolver.genome
         users = (path for name in self.moved.names for path, _ in genome.sites(self.origin, name))
         users = (path for path in users if has_import_model(path))
@@ -282,7 +299,7 @@ class ImporterUpdate:
             b"|".join([*map(word_pattern, self.renamed), rb"(import|export)( type)?\s*\*"])
         )
         return [
-            path
+            open_imports(genome, path)
             for path in sorted({*users, *self.resolver.importers(self.origin)})
             if path not in (self.origin, self.to)
             and ("default" in self.renamed or sign.search(genome.snapshot.source(path).data))
@@ -291,14 +308,16 @@ class ImporterUpdate:
     def updated(self, file: ImportFile) -> ImportFile:
         require_one_module(self.moved, file, _KEEP_IMPORTABLE)
         qualified = list(accesses(self.resolver, file, self.origin, self.renamed))
-        edits, wanted = list(self._loose_loads(file, qualified)), []
+        loads = self._loose_loads(file, qualified)
+        edits, wanted = [self._new_specifier(file, load.specifier) for load in loads], []
         inner: dict[Node, str] = {}
         heads = set()
         for access in qualified:
             name = file.encoded(self.renamed[access.name])
             entry = import_of(file, access)
             if entry is None:
-                edits += [self._reloaded(file, access), (*access.name_span, name)]
+                if not any(access.start in load.statement for load in loads):
+                    edits += [self._reloaded(file, access), (*access.name_span, name)]
                 continue
             written, item = qualifier(
                 self.resolver, file, self.to, entry, [a.start for a in qualified]
@@ -329,35 +348,37 @@ class ImporterUpdate:
         for specifier in specifiers(file):
             if access.start <= specifier.start < access.name_span[0]:
                 return self._new_specifier(file, specifier)
-        raise self._untraceable(file, access.start)
+        raise _Untraceable(file.syntax.where(access.start))
 
     def _new_specifier(self, file: ImportFile, old: Specifier) -> TextEdit:
         return old.start, old.end, file.encoded(specifier_for(file, self.to, old.text))
 
-    def _untraceable(self, file: ImportFile, offset: int) -> BadInput:
-        why = (
-            f"{file.syntax.where(offset)} gets it from the module in a way that cannot be followed"
-        )
-        return changes_behaviour(self.moved, why, _KEEP_IMPORTABLE)
-
-    def _loose_loads(self, file: ImportFile, accesses: list[Access]) -> Iterator[TextEdit]:
-        """Update each `import("./old")` in an expression, if all that it names there has moved."""
-        for specifier, named in dynamic_imports(file, self.moved.origin):
-            is_handled = any(a.start <= specifier.start < a.name_span[0] for a in accesses)
-            if is_handled or named.isdisjoint(self.renamed):
+    def _loose_loads(self, file: ImportFile, accesses: list[Access]) -> list[DynamicImport]:
+        """Return each `import("./old")` in an expression that names only what has moved."""
+        loads = []
+        for load in dynamic_imports(file, self.moved.origin):
+            is_handled = any(a.start <= load.specifier.start < a.name_span[0] for a in accesses)
+            if not is_handled and load.named.isdisjoint(self.moved.origin.facts.exports):
+                # The module is kept as a value, from which any unknown `x.name` may take it.
+                for term, uses in file.variables.terms.items():
+                    is_named = term[0] == "member" and term[2] in self.renamed
+                    if is_named and not self.resolver.evaluator.evaluate(file.path, term):
+                        raise _Untraceable(file.syntax.where(uses[0][0]))
+            if is_handled or load.named.isdisjoint(self.renamed):
                 continue
-            if any(self.renamed.get(name) != name for name in named):
-                raise self._untraceable(file, specifier.start)
-            yield self._new_specifier(file, specifier)
+            if any(self.renamed.get(name) != name for name in load.named):
+                raise _Untraceable(file.syntax.where(load.specifier.start))
+            loads.append(load)
         for term, uses in file.variables.terms.items():
             if term[0] == "member" and term[2] in self.renamed:
                 for use in uses:
                     node = file.variables.node(use)
                     is_part = node.parent and node.parent.type in ("object_pattern", "pair_pattern")
                     is_read = any(entry.node.start_byte == use[0] for entry in file.entries)
-                    is_other = is_read or not is_part
+                    is_other = is_read or not is_part or any(use[0] in e.statement for e in loads)
                     if not is_other and self.resolver.is_module(file.path, term[1], self.origin):
-                        raise self._untraceable(file, use[0])
+                        raise _Untraceable(file.syntax.where(use[0]))
+        return loads
 
     def _through_stars(self, file: ImportFile) -> Iterator[Item]:
         """Yield imports for what `from old import *` or `export * from "./old"` no longer gives."""

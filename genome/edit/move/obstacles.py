@@ -90,7 +90,7 @@ class Obstacles:
             yield from (moved.origin.syntax.where(use[0]) for use in quoted)
         is_exported = moved.offered and not moved.origin.exports_everything
         for file in map(self._around.file, resolver.importers(symbol.path) if is_exported else ()):
-            for specifier, named in dynamic_imports(file, moved.origin):
+            for specifier, named, _ in dynamic_imports(file, moved.origin):
                 if not named.isdisjoint(moved.offered):
                     yield file.syntax.where(specifier.start)
 

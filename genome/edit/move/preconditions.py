@@ -10,11 +10,11 @@ from tree_sitter import Node
 
 from empryo.genome.analysis.variables import JSX_NAMES, word_pattern
 from empryo.genome.base.errors import BadInput
-from empryo.genome.base.source import decode, encode
+from empryo.genome.base.source import decode
 from empryo.genome.edit.definitions.definition_editor import DefinitionEditor
 from empryo.genome.edit.definitions.insert_remove import remove_definition
 from empryo.genome.edit.imports.annotations import annotations_in, reads_raw_annotations
-from empryo.genome.edit.imports.edit import has_import_model, open_imports
+from empryo.genome.edit.imports.edit import open_imports
 from empryo.genome.edit.imports.exports import commonjs_exports, export_names
 from empryo.genome.edit.imports.javascript import JavaScriptImports, directives, jsx_pragmas
 from empryo.genome.edit.imports.load_effects import DJANGO_MODELS, Registration, registrations
@@ -23,7 +23,6 @@ from empryo.genome.edit.imports.model import ImportFile
 from empryo.genome.edit.imports.python import PythonImports
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.move.import_cycles import LoadSimulation
-from empryo.genome.edit.move.references import specifiers
 from empryo.genome.edit.transaction import is_utf8, spliced_range
 from empryo.genome.extract.facts import Symbol, Use
 from empryo.genome.languages import is_test
@@ -306,33 +305,6 @@ def _augmenting(resolver: ImportResolver, module: ImportFile) -> Iterator[str]:
             specifier = hint.removeprefix(AUGMENTS)
             if specifier != hint and genome.modules(path).locate(path, specifier) == module.path:
                 yield path
-
-
-def require_no_mocks(resolver: ImportResolver, moved: MovedDefinitions, to: str) -> None:
-    """Refuse if a test mocks a script's module, or looks a moved name up in it by a string."""
-    genome, origin = resolver.genome, moved.origin
-    if not isinstance(origin, JavaScriptImports):
-        return
-    mockers = (path for path in genome.files if is_test(path) and has_import_model(path))
-    for path in sorted({*resolver.importers(origin.path), *mockers}):
-        file = open_imports(genome, path)
-        named = [name for name in moved.offered if re.search(word_pattern(name), file.source.data)]
-        calls = specifiers(file) if named and b"ock" in file.source.data else ()
-        mocks = {file.locate(call.text): call for call in calls if "ock" in call.callee}
-        if origin.path in mocks and to not in mocks:
-            where = file.syntax.where(mocks[origin.path].start)
-            why = f"{where} mocks {named[0]} in {origin.path} by a string"
-            raise changes_behaviour(moved, why, _REPOINT)
-        for entry in (entry for entry in file.entries if entry.item.alias and not entry.item.name):
-            for name in named if file.locate(entry.item.module) == origin.path else ():
-                keyed = rb"""%s(\[|,\s*)["']%s["']""" % (
-                    word_pattern(entry.item.alias),
-                    encode(name),
-                )
-                if lookup := re.search(keyed, file.source.data):
-                    where = file.syntax.where(lookup.start())
-                    why = f"{where} reaches {name} in {origin.path} by a string"
-                    raise changes_behaviour(moved, why, _REPOINT)
 
 
 def _require_still_found(resolver: ImportResolver, moved: MovedDefinitions, to: str) -> None:

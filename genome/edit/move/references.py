@@ -16,7 +16,7 @@ from empryo.genome.analysis.variables import word_pattern
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.source import decode
 from empryo.genome.edit.identifiers import name_clash
-from empryo.genome.edit.imports.edit import add_import, redirect, rewrapped
+from empryo.genome.edit.imports.edit import add_import, has_import_model, redirect, rewrapped
 from empryo.genome.edit.imports.exports import add_to_all, unexport
 from empryo.genome.edit.imports.javascript import JavaScriptImports
 from empryo.genome.edit.imports.missing import free_name
@@ -29,6 +29,7 @@ from empryo.genome.edit.move.import_cycles import LoadSimulation
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.extract.facts import BY_NAME, Term, Use
 from empryo.genome.index.genome import Genome
+from empryo.genome.languages import family_of
 from empryo.genome.resolve.modules.base import ancestors as folders_around
 from empryo.genome.resolve.modules.python import stem_of
 from empryo.genome.syntax.nodes import MEMBERS, TextEdit, ancestors
@@ -63,6 +64,15 @@ class Specifier(NamedTuple):
     text: str
     callee: str = ""
     is_folder: bool = False
+
+
+class DynamicImport(NamedTuple):
+    """Describes a load of a module that binds no name of the file."""
+
+    specifier: Specifier
+    named: set[str]
+    """The exports that its statement names."""
+    statement: range
 
 
 def access_at(file: ImportFile, start: int, end: int) -> Access | None:
@@ -101,8 +111,8 @@ def _is_code(term: Term, use: Use) -> bool:
     return use[2] not in BY_NAME or (use[2] == "doc" and not is_spelled_path(term))
 
 
-def dynamic_imports(file: ImportFile, module: ImportFile) -> Iterator[tuple[Specifier, set[str]]]:
-    """Yield each `import("./module")` inside an expression, with the exports named near it."""
+def dynamic_imports(file: ImportFile, module: ImportFile) -> Iterator[DynamicImport]:
+    """Yield each `import("./module")` inside an expression."""
     known = {statement.specifier.start_byte for statement in file.statements if statement.specifier}
     for specifier in specifiers(file):
         node = file.variables.node((specifier.start, specifier.end, "value"))
@@ -114,7 +124,7 @@ def dynamic_imports(file: ImportFile, module: ImportFile) -> Iterator[tuple[Spec
             near = b"".join(re.findall(rb"\{[^{}]*\}", before))
             near += file.source.data[specifier.end : holder.end_byte]
             named = {name for name in module.facts.exports if re.search(word_pattern(name), near)}
-            yield specifier, named or {"default"}
+            yield DynamicImport(specifier, named or {"default"}, range(*holder.byte_range))
 
 
 def renamed_use(file: ImportFile, use: Use, name: str) -> TextEdit:
@@ -206,10 +216,26 @@ def specifiers(file: ImportFile) -> list[Specifier]:
             is_module = holder and holder.type == "module"
             if is_source or is_url or is_module or _LOADS.fullmatch(callee):
                 result.append(Specifier(start, end, text, callee))
+            elif file.syntax.markup.framework == "angular" and _is_resource(file, node):
+                result.append(Specifier(start, end, text if text[0] == "." else f"./{text}"))
     # Of a path that is put together, the folder is known.
     templates = _TEMPLATE.finditer(file.syntax.masked)
     result += (Specifier(*match.span(2), decode(match[2]), is_folder=True) for match in templates)
     return result
+
+
+def scripts_matching(genome: Genome, pattern: re.Pattern[bytes]) -> list[str]:
+    """Return the JavaScript and TypeScript files in which a pattern is found."""
+    scripts = (path for path in genome.files if family_of(path).name == "typescript")
+    found = (path for path in scripts if pattern.search(genome.snapshot.read_if_small(path)))
+    return sorted(filter(has_import_model, found))
+
+
+def _is_resource(file: ImportFile, content: Node) -> bool:
+    """Return whether a string is the path of an Angular component's template or style."""
+    holder = next(node for node in ancestors(content) if node.type not in ("string", "array"))
+    key = file.syntax.text(holder.children[0]) if holder.type == "pair" else ""
+    return key in ("templateUrl", "styleUrl", "styleUrls") and file.syntax.text(content)[0] != "/"
 
 
 def _last_name(module: str) -> str:

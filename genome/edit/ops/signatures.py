@@ -12,7 +12,9 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
+from empryo.genome.analysis.adapters import adapter_of
 from empryo.genome.analysis.signatures import Parameter, parse_parameter
+from empryo.genome.analysis.variables import word_pattern
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.plurals import counted
 from empryo.genome.base.source import decode
@@ -74,19 +76,20 @@ class AddParameter(_WithCalls):
         editor = await asyncio.to_thread(self.editor, transaction)
         is_given = self.argument is not None or self.position is not None
         is_shared = not is_given and await asyncio.to_thread(
-            self._is_inherited, transaction, editor
+            self._affects_others, transaction, editor
         )
         if not (is_given or is_shared or signature.shifts_calls(editor)):
             await asyncio.to_thread(self.apply, transaction)
         else:
             await super().run(transaction)
 
-    def _is_inherited(self, transaction: Transaction, editor: DefinitionEditor) -> bool:
-        """Return whether the parameter is optional, and the method's overrides need it too."""
-        if editor.syntax.language.name not in SCRIPTS or not editor.is_member:
+    def _affects_others(self, transaction: Transaction, editor: DefinitionEditor) -> bool:
+        """Return whether it is optional, and overrides need it or a `map` may fill it."""
+        if editor.syntax.language.name not in SCRIPTS:
             return False
-        sites = transaction.genome.sites(*editor.symbol[:2])
-        if is_constructor(editor.symbol) or not any(site[3] == "override" for _, site in sites):
+        kinds = {site[3] for _, site in transaction.genome.sites(*editor.symbol[:2])}
+        may_be_filled = "value" in kinds and adapter_of(editor.syntax).loose_calls
+        if is_constructor(editor.symbol) or not (may_be_filled or "override" in kinds):
             return False
         return parse_parameter(editor.syntax, editor.file.encoded(self.code.strip()))[1].optional
 
@@ -301,18 +304,39 @@ class RemoveTypeParameter(_OnSignature):
 
     def apply(self, transaction: Transaction) -> None:
         editor = self.editor(transaction)
-        present = _type_parameters(_signature_of(editor, self.overload))
+        indexes = range(len(editor.definition.overloads)) or [None]
+        old = [_type_parameters(_signature_of(editor, at)) for at in indexes]
+        edited = self.edit(editor)
+        new = [_names(_type_parameters(_signature_of(edited, at))) for at in indexes]
         super().apply(transaction)
+        positions = {
+            None if was == now else was.index(self.name)
+            for was, now in zip(map(_names, old), new, strict=True)
+            if was
+        }
         # Nothing tells which overload a use means, or which arguments a variadic parameter takes.
-        if not (editor.definition.overloads or any(t.startswith(b"*") for t in present.texts)):
-            remove_type_argument(transaction, editor.symbol, _names(present).index(self.name))
+        is_variadic = any(text.startswith(b"*") for listed in old for text in listed.texts)
+        if len(positions) == 1 and (position := positions.pop()) is not None and not is_variadic:
+            remove_type_argument(transaction, editor.symbol, position)
 
     def edit(self, editor: DefinitionEditor) -> DefinitionEditor:
         editor = _signature_of(editor, self.overload)
+        if self.name not in (names := _names(_type_parameters(editor))):
+            raise missing_part(self.target, "type parameter", self.name, names)
+        editor = self._without(editor)
+        return editor.in_each_signature(self._if_unused) if self.overload is None else editor
+
+    def _if_unused(self, editor: DefinitionEditor) -> DefinitionEditor:
+        """Remove it from an overload that only declares it."""
+        listed = signature.type_parameter_list(editor)
+        code = listed.parent.text or b"" if listed and listed.parent else b""
+        is_unused = len(re.findall(word_pattern(self.name), code)) == 1
+        is_declared = self.name in _names(_type_parameters(editor))
+        return self._without(editor) if is_unused and is_declared else editor
+
+    def _without(self, editor: DefinitionEditor) -> DefinitionEditor:
         present = _type_parameters(editor)
         names = _names(present)
-        if self.name not in names:
-            raise missing_part(self.target, "type parameter", self.name, names)
         if len(names) > 1:
             return editor.after([present.removed(names.index(self.name))])
         data, start, end = editor.source.data, present.start - 1, present.end + 1

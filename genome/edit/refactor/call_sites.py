@@ -20,9 +20,11 @@ from empryo.genome.edit.refactor.indirect_calls import (
     Patch,
     asserted_call,
     forwarded_call,
+    is_fake,
     member_chain,
     sees_arguments,
 )
+from empryo.genome.edit.refactor.lambdas import lambdas_for
 from empryo.genome.edit.rename.places import Location, Place, Usage
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols
 from empryo.genome.edit.rename.uses import find_uses
@@ -51,7 +53,8 @@ _INSPECTS = re.compile(
     rb"(isinstance|issubclass|super|[rR]aises|toThrow\w*|InstanceOf|\b(callable|expect|mocked|repr|id))$"
 )
 _IMPORTS = re.compile(rb"\bimport [\w, (]*\Z")
-_CODE = ("identifier", "this", "super", "self", "name")
+_AROUND_A_TYPE = ("parenthesized_expression", "unary_expression")
+_CODE = ("identifier", "identifier_pattern", "this", "super", "self", "name")
 _TESTS = words("comparison_operator binary_expression except_clause as_pattern dotted_name")
 
 
@@ -104,11 +107,18 @@ class CallSites(Uses):
         self._main: dict[Key, Signature] = {}
         self._rivals: list[Signature] = []
         """Overloads that are functions of their own, as in Java."""
+        self._sure = {place.location for place in usage.sure}
         self._read_signatures()
         self._read_uses(usage.sure)
         read = ((place, self._read_possible(place)) for place in usage.possible)
         self.possible = [(place, uses) for place, uses in read if uses != Uses()]
         """The places that may be uses, each with what it would then be."""
+        for place, own in lambdas_for(genome, symbol, self.target):
+            uses = Uses(signatures=[own]) if own else Uses(doubles=[place])
+            if place.reason:
+                self.possible.append((place, uses))
+            else:
+                self.add(uses)
 
     def include_undecided(self, decisions: Decisions) -> None:
         """Ask about each call that may be one of the function, and add those that are."""
@@ -191,7 +201,8 @@ class CallSites(Uses):
         uses.by_name.append(place)
         source = self._genome.snapshot.source(place.path)
         if is_embedded_call(source, place):
-            call = embedded_call(source, place, signature, self._names_its_class(source, place))
+            skipped = self._names_its_class(source, place)
+            call = embedded_call(source, place.end, signature, skipped)
             uses.embedded += [call] if call else []
             uses.lookups += [] if call else [place]
         elif file and name and (patch := Patch.around(file, name)):
@@ -209,7 +220,9 @@ class CallSites(Uses):
         """Return whether an embedded call takes a method from its class, and so passes `self`."""
         is_method = self.target.receiver and b"@classmethod" not in self.target.decorators
         owner = encode(self.symbol.parent.rpartition(".")[2])
-        return bool(is_method) and source.data.endswith(owner + b".", 0, place.start)
+        return bool(is_method) and source.data.endswith(
+            (owner + b".", owner + b"::"), 0, place.start
+        )
 
     def _read_mock(
         self, uses: Uses, file: ParsedFile, mock: Node, signature: Signature, skipped: int = 0
@@ -226,8 +239,10 @@ class CallSites(Uses):
     def _read_use(self, uses: Uses, file: ParsedFile, name: Node, signature: Signature) -> None:
         callee, qualifier = callee_at(name)
         call, skipped = callee.parent or callee, 0
-        if signature.receiver and file.text(name) == self.symbol.name:
-            skipped += self._is_unbound(file, callee, qualifier, signature)
+        if _is_key(name):
+            return self._read_key(uses, file, name, signature)
+        if file.text(name) == self.symbol.name:
+            skipped += self.is_unbound(file, name, signature)
         member = call.child_by_field_name("property") if call.type == "member_expression" else None
         if member and file.bytes_of(member) == b"call":
             callee, call, skipped = call, call.parent or call, 1
@@ -239,7 +254,7 @@ class CallSites(Uses):
         elif forwarded := forwarded_call(file, callee, signature, skipped):
             uses.indirect.append(forwarded)
         elif any(member_chain(callee)) and self._read_mock(uses, file, callee, signature):
-            return
+            pass
         elif variables_of(file).is_written(name) and callee != name:
             uses.replacements.append(Place.of(file.source, name.start_byte, self.symbol.name))
             uses.doubles.append(uses.replacements[-1])
@@ -250,6 +265,26 @@ class CallSites(Uses):
             uses.indirect += calls
         elif not is_inspected(file, callee):
             uses.values.append((file, name))
+        return None
+
+    def _read_key(self, uses: Uses, file: ParsedFile, key: Node, signature: Signature) -> None:
+        """Read an entry that takes the function from an object, or that stands in for it."""
+        entry = key.parent or key
+        if entry.type.endswith("pattern"):
+            variables = variables_of(file)
+            bound = variables.at(entry.child_by_field_name("value") or key)
+            if bound is None or file.top_statement(key.start_byte).type == "export_statement":
+                is_shared = bound is None or not bound.variable.is_local
+                uses.values += [(file, key)] * is_shared
+            for use in variables.of(bound.variable) if bound else ():
+                if use != bound and (file.source.path, use.node.start_byte) not in self._sure:
+                    self._read_use(uses, file, use.node, signature)
+        elif own := signature_at(file, key.start_byte):
+            uses.signatures.append(own)
+        else:
+            place = Place.of(file.source, key.start_byte, self.symbol.name)
+            uses.replacements.append(place)
+            uses.doubles += [place] * is_fake(file, entry.children[-1])
 
     def _is_own_overload(self, call: Call, name: Node) -> bool:
         file = call.file
@@ -265,12 +300,18 @@ class CallSites(Uses):
             )
         return (file.source.path, name.start_byte) in self._typed
 
-    def _is_unbound(
-        self, file: ParsedFile, callee: Node, owner: Node | None, to: Signature
-    ) -> bool:
-        """Return whether the call passes the receiver as its first argument."""
-        if file.family.name == "typescript" or b"@classmethod" in to.decorators:
+    def is_unbound(self, file: ParsedFile, name: Node, to: Signature) -> bool:
+        """Return whether a method that is named so takes its receiver as the first argument."""
+        callee, owner = callee_at(name)
+        if file.family.name == "go" and owner:
+            # A method of a pointer is written `(*Pot).Fill`.
+            owner = next(node for node in walk(owner) if node.type not in _AROUND_A_TYPE)
+        elif not to.receiver or file.family.name == "typescript":
             return False
+        if b"@classmethod" in to.decorators:
+            return False
+        if callee.parent and callee.parent.type == "token_tree":
+            return bool(callee.prev_sibling and callee.prev_sibling.type == "::")
         if self.symbol.name == "__new__" or callee.type in ("identifier", "scoped_identifier"):
             return True
         if owner is None:
@@ -279,6 +320,10 @@ class CallSites(Uses):
             return True
         hit = self._genome.symbol_at(file.source.path, owner.end_byte - 1)
         is_type = hit and hit.end == owner.end_byte and hit.symbol.kind in TYPE_KINDS
+        # A receiver, or a field that embeds a type, is linked to that type too.
+        is_named = hit and file.text(owner).rpartition(".")[2] == hit.symbol.name
+        if file.family.name == "go":
+            return bool(is_type and is_named) and owner.type == "identifier"
         return bool(is_type) and file.bytes_of(owner) != b"self"
 
     def _class_as_value(self) -> Iterator[tuple[ParsedFile, Node]]:
@@ -371,7 +416,7 @@ def _is_only_listed(file: ParsedFile, name: Node) -> bool:
     """Return whether a string only exports a name, or tests for it."""
     call = enclosing(name, frozenset({"call"}))
     is_test = call and file.bytes_of(call.children[0]).endswith((b"hasattr", b"delattr"))
-    is_type = any(
+    is_type = b"@jsx" not in file.bytes_of(name) and any(
         node.type.endswith(("type", "type_arguments", "comment"))
         for node in (name, *ancestors(name))
     )
@@ -380,6 +425,15 @@ def _is_only_listed(file: ParsedFile, name: Node) -> bool:
         or is_type
         or b"__all__" in file.bytes_of(file.top_statement(name.start_byte))[:40]
     )
+
+
+def _is_key(name: Node) -> bool:
+    """Return whether a name is that of an entry in a pattern, an object or an anonymous class."""
+    entry = name.parent or name
+    if entry.type in ("method_definition", "method_declaration"):
+        return entry.child_by_field_name("name") == name
+    is_first = entry.type in ("pair", "pair_pattern") and entry.children[0] == name
+    return (is_first and name.type != "identifier") or entry.type == "object_pattern"
 
 
 def _calls_of_alias(file: ParsedFile, value: Node) -> list[tuple[Node, Node]]:

@@ -11,7 +11,6 @@ from dataclasses import replace
 from functools import cache, partial
 
 from pydantic import BaseModel, ConfigDict
-from tree_sitter import Node
 
 from empryo.genome.analysis.adapters import adapter_of
 from empryo.genome.analysis.signatures import (
@@ -23,17 +22,17 @@ from empryo.genome.analysis.signatures import (
     parse_parameter,
     with_marked_kinds,
 )
-from empryo.genome.analysis.variables import ITERATES, Occurrence, variables_of
+from empryo.genome.analysis.variables import Occurrence, variables_of
 from empryo.genome.base.errors import BadInput
 from empryo.genome.base.source import Source, encode
 from empryo.genome.edit.identifiers import missing_part, require_identifier
 from empryo.genome.edit.refactor.arguments import Call, PlannedParameter, keeps_positions, rewrite
 from empryo.genome.edit.refactor.call_sites import (
     CallSites,
-    callee_at,
     find_call_sites,
     is_constructor,
 )
+from empryo.genome.edit.refactor.function_values import FunctionValue
 from empryo.genome.edit.refactor.indirect_calls import is_meant_to_fail
 from empryo.genome.edit.refactor.keywords import KeywordFollower, parametrized
 from empryo.genome.edit.refactor.parameter_docs import doc_entries, named_in_docs, named_in_formats
@@ -296,7 +295,9 @@ class _SignatureChange:
 
     def apply(self) -> None:
         sites, editor = self._sites, self._editor
-        self._require_all_callers_known()
+        if self._is_noticed and _is_implicit(sites.symbol):
+            why = f"the language calls {sites.symbol.name} itself. Use replace."
+            raise sites.target.file.refusal(sites.target.function, why)
         self._settle_possible()
         # An override that takes anything and passes it on needs no change.
         for own in (s for s in sites.signatures if sites.target.forwards or not s.forwards):
@@ -305,6 +306,7 @@ class _SignatureChange:
         for names in self._lost.items() if sites.target.file.table.parameter_markers else ():
             KeywordFollower(self._transaction, sites, editor, names).follow()
         self._ask_about_unseen_callers()
+        self._wrap_values()
         documents = self._rewrite_embedded()
         self._rewrite_code()
         for each in self._editors:
@@ -396,9 +398,6 @@ class _SignatureChange:
         if self._is_noticed or any(map(self._changes, sites.calls)):
             why = f"This stands in for {name} or reads its arguments, and stays as it is."
             places += (place._replace(reason=why) for place in sites.doubles)
-        if not self._is_noticed and _takes_more(sites, self._target):
-            why = f"{name} is passed on as a value, and its new parameter may get an argument."
-            places += (Place.of(f.source, node.start_byte, name, why) for f, node in sites.values)
         for place in places:
             self._transaction.decisions.confirm(place.path, place.line, place.reason)
 
@@ -410,22 +409,31 @@ class _SignatureChange:
             self._editor(target.file.source.path).put(*span, encoded_for(target.file.source, new))
         return bool(spans) or old in self._routed
 
-    def _require_all_callers_known(self) -> None:
-        """Refuse if some calls cannot be found, unless they would still work."""
-        sites = self._sites
-        takes_more = _takes_more(sites, self._target)
+    def _wrap_values(self) -> None:
+        """Keep the old parameters for the callers of each place that passes the function on."""
+        sites, decisions = self._sites, self._transaction.decisions
+        if not (self._is_noticed or _takes_more(sites, self._target)):
+            return
+        arguments = [each.argument for each in self._plan if each.argument]
         for file, node in sites.values:
-            if self._is_noticed or (takes_more and _is_iterated(node)):
+            value, path = FunctionValue(file, node, sites.target), file.source.path
+            line, passed = file.source.line_of(node.start_byte), f"{file.text(node)} is passed on"
+            is_plain = not (
+                is_constructor(sites.symbol) or sites.is_unbound(file, node, sites.target)
+            )
+            if is_plain and value.can_be_wrapped:
+                why = f"{passed} as a value. If included, it is wrapped to take the old parameters."
+                if value.argument_count is not None or decisions.includes(path, line, why):
+                    value.wrap(self._editor(path), self._rewrite_call, arguments)
+            elif self._is_noticed or value.argument_count is not None:
                 raise file.refusal(
                     node,
-                    f"{file.text(node)} is passed on as a value, so not all of its calls can be "
-                    "found. Wrap it in a function there first.",
+                    f"{passed} as a value, so not all of its calls can be found. "
+                    "Wrap it in a function there first.",
                 )
-        if self._is_noticed and _is_implicit(sites.symbol):
-            raise sites.target.file.refusal(
-                sites.target.function,
-                f"the language calls {sites.symbol.name} itself. Use replace.",
-            )
+            else:
+                why = f"{passed} as a value, and its new parameter may get an argument."
+                decisions.confirm(path, line, why)
 
 
 def _require_sound(sites: CallSites, plan: Sequence[NewParameter]) -> None:
@@ -465,12 +473,6 @@ def _suits_old_calls(sites: CallSites, target: Declaration) -> bool:
 def _takes_more(sites: CallSites, target: Declaration) -> bool:
     """Return whether a new parameter could get what a caller passes in excess, as `map` does."""
     return adapter_of(sites.target.file).loose_calls and not all(slot.was for slot in target.slots)
-
-
-def _is_iterated(function: Node) -> bool:
-    brackets = callee_at(function)[0].parent
-    callee = brackets and brackets.type == "arguments" and brackets.prev_named_sibling
-    return bool(callee and ITERATES.search(callee.text or b""))
 
 
 def _is_implicit(symbol: Symbol) -> bool:

@@ -20,7 +20,8 @@ from empryo.genome.syntax.cache import parse
 from empryo.genome.syntax.nodes import TextEdit, parts, unwrapped
 
 _PROMPT = re.compile(rb"[ \t]*(>>>|\.\.\.) ")
-_DOCTEST_BREAK = re.compile(rb"(?:\r\n|\n|\r)(?:[ \t]*\.\.\. )?")
+_DOCTEST_BREAK = re.compile(rb"(?:\r\n|\n|\r)(?:[ \t]*(?:\.\.\.|//[/!]) )?")
+_ENDS_A_LINK = re.compile(rb"\(\)`?\]")
 _NOTEBOOK_BREAK = re.compile(rb'(?<!\\)\\n(?:",\s*")?')
 _MAX_BRACKETS = 40
 
@@ -41,7 +42,8 @@ class EmbeddedCall:
         rewrite(editor, self.call)
         if not editor.edits:
             return None
-        lines = LINE_END.split(spliced(editor.source.data, editor.edits).removeprefix(b"f"))
+        code = spliced(editor.source.data, editor.edits)
+        lines = LINE_END.split(code.removeprefix(b"f").removesuffix(b";"))
         if _is_notebook(self.source):
             lines = [encode(json.dumps(decode(line), ensure_ascii=False))[1:-1] for line in lines]
         gap = _line_break(self.source).search(self.source.data, self.start, self.end)
@@ -51,27 +53,28 @@ class EmbeddedCall:
 
 def is_embedded_call(source: Source, place: Place) -> bool:
     """Return whether a use by name is a call that runs, unlike one in prose."""
-    is_run = place.kind != "doc" or _PROMPT.match(source.line(place.line))
+    is_rustdoc = source.path.endswith(".rs") and not _ENDS_A_LINK.match(source.data, place.end)
+    is_run = place.kind != "doc" or is_rustdoc or _PROMPT.match(source.line(place.line))
     return bool(is_run) and source.data.startswith(b"(", place.end)
 
 
 def embedded_call(
-    source: Source, place: Place, signature: Signature, skipped: int
+    source: Source, start: int, signature: Signature, skipped: int
 ) -> EmbeddedCall | None:
-    """Read the call at a use by name, or return `None` if it does not parse."""
+    """Read the call whose arguments begin at `start`, or return `None` if it does not parse."""
     suffix = PurePosixPath(signature.file.source.path).suffix
-    for closer in islice(re.compile(rb"\)").finditer(source.data, place.end), _MAX_BRACKETS):
-        lines = _line_break(source).split(source.data[place.end : closer.end()])
+    for closer in islice(re.compile(rb"\)").finditer(source.data, start), _MAX_BRACKETS):
+        lines = _line_break(source).split(source.data[start : closer.end()])
         try:
             lines = [encode(json.loads(b'"%s"' % x)) if _is_notebook(source) else x for x in lines]
         except ValueError:
             return None
-        file = parse(Source(f"{source.path}{suffix}", b"f" + b"\n".join(lines)))
+        file = parse(Source(f"{source.path}{suffix}", b"f%b;" % b"\n".join(lines)))
         call = unwrapped(parts(file.root)[0]) if parts(file.root) else file.root
         brackets = call.child_by_field_name("arguments")
         if brackets and not file.root.has_error and brackets.start_byte == 1:
             read = Call(file, call, brackets, read_arguments(file, brackets), signature, skipped)
-            return EmbeddedCall(source, place.end, closer.end(), read)
+            return EmbeddedCall(source, start, closer.end(), read)
     return None
 
 

@@ -39,7 +39,10 @@ _SEES_ARGUMENTS = re.compile(
 )
 _MOCKS = re.compile(rb"(^|\.)(patch(\.object)?|setattr|spy|spyOn)$")
 _WRAPS_A_MOCK = re.compile(rb"expect|(vi|jest)\.mocked")
-_TAKES_ANYTHING = re.compile(rb"lambda \*\w*, \*\*\w*:|[\w.]*Mock\(|(async )?\(\) *=>")
+_TAKES_ANYTHING = re.compile(
+    rb"lambda \*\w*, \*\*\w*:|[\w.]*Mock\(|((vi|jest)\.fn\()?(async )?\(\) *=>"
+    rb"|(vi|jest)\.fn\(\)(?!\s*\.mockImplementation)"
+)
 
 
 def forwarded_call(
@@ -89,7 +92,7 @@ def sees_arguments(file: ParsedFile, mock: Node) -> bool:
     for member in list(member_chain(mock))[:1]:
         name, user = file.bytes_of(member.children[-1]), member.parent or member
         if name == b"side_effect" and user.type == "assignment":
-            return _is_fake(file, user.children[-1])
+            return is_fake(file, user.children[-1])
         return bool(_SEES_ARGUMENTS.fullmatch(name))
     return False
 
@@ -122,7 +125,7 @@ class Patch:
             for node in self._later
             if node.type != "keyword_argument" or self._file.bytes_of(node).startswith(keywords)
         )
-        return any(_is_fake(self._file, value) for value in values)
+        return any(is_fake(self._file, value) for value in values)
 
     def mentions(self) -> list[Node]:
         """Return the expressions that stand for the mock."""
@@ -158,7 +161,7 @@ class Patch:
         return next(iter([name for name in names if name.text not in (b"self", b"cls")][at:]), None)
 
 
-def _is_fake(file: ParsedFile, value: Node) -> bool:
+def is_fake(file: ParsedFile, value: Node) -> bool:
     """Return whether a value may be a function that only takes certain arguments."""
     text = file.bytes_of(value)
     is_error = re.match(rb"[\w.]*(Error|Exception)\b", text)

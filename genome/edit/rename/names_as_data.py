@@ -237,6 +237,8 @@ def _is_script_key(file: ParsedFile, string: Node) -> bool:
     holder = string.parent or string
     if holder.type == "binary_expression":
         return holder.children[0] == string and holder.children[1].type == "in"
+    if holder.type == "variable_declarator":
+        return b"[%b]" % file.bytes_of(holder.children[0]) in file.source.data
     if holder.type == "array" and _INDEXES.search(
         file.bytes_of(enclosing(holder, FUNCTIONS) or file.root)
     ):

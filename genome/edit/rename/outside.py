@@ -10,6 +10,7 @@ from empryo.genome.base.source import decode, encode
 from empryo.genome.edit.rename.libraries import NAME_PREFIX, Libraries
 from empryo.genome.edit.rename.places import Place
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols, is_member
+from empryo.genome.edit.rename.script_data import ScriptData
 from empryo.genome.edit.rename.suspects import linked_starts
 from empryo.genome.edit.rename.value_flow import CALLS, ValueFlow
 from empryo.genome.extract.facts import Key, Symbol, Term
@@ -67,6 +68,8 @@ class Outside:
         if not is_member(self._genome, symbol):
             return
         yield from self._serialised(symbol, new)
+        if new:
+            yield from ScriptData(self._genome, self._related, self._flow).reasons(symbol)
         yield from self._as_bean_property(symbol)
         yield from self._as_enum_member(symbol)
         yield from self._by_prefix(symbol)

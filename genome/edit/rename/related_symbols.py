@@ -10,6 +10,7 @@ from empryo.genome.edit.rename.structural import StructuralTypes
 from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol, Term, Use
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import Family, family_of, language_of
+from empryo.genome.languages.typescript import manual_mock
 from empryo.genome.resolve.evaluate import Evaluator
 from empryo.genome.resolve.values import FOREIGN, Value
 from empryo.genome.syntax.cache import parse
@@ -131,6 +132,7 @@ class RelatedSymbols:
             for own, paired in ((code, stub), (stub, code)):
                 if path.endswith(own):
                     yield path.removesuffix(own) + paired, qualified
+        yield manual_mock(path), qualified
         yield from self._parts(key)
         genome = self._genome
         if family_of(path).world == "c" and self._is_linked(key):

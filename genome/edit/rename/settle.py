@@ -195,7 +195,8 @@ class Settler:
         found = self._reached(self._flow.trace(file, access.children[0]).values)
         keywords = _keywords(access.children[-1])
         is_foreign = None in found and self._library(place.path, self._symbol.name, None, keywords)
-        return found if is_foreign else found - {None}
+        # One part of `A & B` lacks the other's members, and a checker sees to a true union.
+        return found if is_foreign and not file.table.needs_types else found - {None}
 
     def _forwards(self, value: Value) -> bool:
         """Return whether a value lacks the member, and hands such names on as a proxy does."""

@@ -3,9 +3,15 @@
 import re
 
 from empryo.genome.languages.markup.model import NO_MARKUP, Markup, Span, Word
-from empryo.genome.languages.markup.scanner import STATEMENTS, Attribute, Scanner, Tag
+from empryo.genome.languages.markup.scanner import EXPRESSION, STATEMENTS, Attribute, Scanner, Tag
 
 _INLINE = re.compile(rb"""\btemplate\s*:\s*(["'`])((?:\\.|(?!\1)[^\\])*+)\1""", re.DOTALL)
+_DECORATOR = re.compile(rb"@(?:Component|Directive)(?=\()")
+_HOST = re.compile(rb"\bhost\s*:\s*(?=\{)")
+_HOST_BINDING = re.compile(
+    rb"""["'](?P<sign>[\[(])[^"']+["']\s*:\s*(?P<quote>["'`])(?P<code>.*?)(?<!\\)(?P=quote)""",
+    re.DOTALL,
+)
 _BINDING = re.compile(rb"(?P<sign>\[\(|[\[(*#]|let-)?(?P<name>[^\])]*)")
 _PIPE = re.compile(rb"""'[^']*'|"[^"]*"|\|\||\?[.?]|(?P<pipe>\|\s*\w+)|[?:(){}]""")
 _CLAUSE = re.compile(
@@ -22,13 +28,19 @@ _BLOCK = b"{"
 
 
 def read_inline(data: bytes) -> Markup:
-    """Return the markup of the templates that are written in a TypeScript file."""
-    if b"@Component" not in data:
+    """Return the markup of the templates and `host` bindings in a TypeScript file."""
+    if b"@Component" not in data and b"@Directive" not in data:
         return NO_MARKUP
     markup = Markup("angular", sees_script=False)
-    for match in _INLINE.finditer(data, data.index(b"@Component")):
-        if data.rfind(b"@Component", 0, match.start()) > data.rfind(b"\nexport ", 0, match.start()):
+    whole = _Angular(data, markup, (0, len(data)))
+    for decorator in _DECORATOR.finditer(data):
+        options = decorator.end(), whole.after_bracket(decorator.end())
+        for match in _INLINE.finditer(data, *options):
             _Angular(data, markup, match.span(2)).scan()
+        for host in _HOST.finditer(data, *options):
+            for entry in _HOST_BINDING.finditer(data, host.end(), whole.after_bracket(host.end())):
+                frame = STATEMENTS if entry["sign"] == b"(" else EXPRESSION
+                whole.code(entry.span("code"), entry["quote"], frame)
     return markup
 
 

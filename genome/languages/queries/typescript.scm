@@ -130,6 +130,7 @@
 (index_type_query (_) @inner) @keyof
 (lookup_type) @keyed
 (generic_type name: (_) @base type_arguments: (type_arguments [(literal_type) (union_type)]) @keyed)
+(generic_type name: (_) @base type_arguments: (type_arguments . (_) . (type_identifier) .) @keyed)
 
 ; A function written as an argument, a value or a result takes its parameters' types from there.
 
