@@ -13,6 +13,8 @@ Narrowing = tuple[int, int, Node]
 
 
 _ASSIGNMENT = re.compile(rb"\n[ \t]*+(?:for )?(\w++(?:, \w++)*+) (?:=|in) ")
+_MAX_TESTS = 500
+"""The most tests of one name that are read in a file, since each use of it passes them all."""
 _PATTERNS = ("pattern_list", "tuple_pattern", "list_pattern")
 _EXITS = ("return_statement", "raise_statement", "continue_statement", "break_statement")
 _LISTS = ("list", "tuple", "set", "binary_operator", "parenthesized_expression", "list_splat")
@@ -37,6 +39,8 @@ def narrowings(syntax: ParsedFile) -> dict[str, list[Narrowing]]:
     for call in syntax.nodes_at(rb"isinstance\(\w+,") if syntax.family.name == "python" else ():
         arguments = call.children[-1].named_children if call.type == "call" else []
         if len(arguments) != 2 or syntax.text(call.children[0]) != "isinstance":
+            continue
+        if len(found[syntax.text(arguments[0])]) > _MAX_TESTS:
             continue
         for start, end in _passed(call):
             stop = _until_assigned(syntax, syntax.bytes_of(arguments[0]), start, end)
@@ -80,10 +84,22 @@ def _passed(test: Node) -> Iterator[tuple[int, int]]:
         yield parent.named_children[0 if holds else -1].byte_range
 
 
+def _listings(syntax: ParsedFile) -> Iterator[Node]:
+    """Yield what is assigned or added to `__all__`. A query would stop at every assignment."""
+    for name in syntax.nodes_at(rb"__all__") if syntax.family.name == "python" else ():
+        parent = name.parent
+        if not parent or parent.children[0] != name or syntax.text(name) != "__all__":
+            continue
+        if parent.type in ("assignment", "augmented_assignment"):
+            yield from parent.children_by_field_name("right")
+        elif parent.type == "attribute" and parent.parent and parent.parent.type == "call":
+            yield from parent.parent.children_by_field_name("arguments")
+
+
 def public_names(syntax: ParsedFile) -> Iterator[Node | None]:
     """Yield each name in the file's list of exports, and `None` for each part that is computed."""
     yield from (match["public"][0] for match in syntax.matches("public"))
-    pending = [match["listing"][0] for match in reversed(syntax.matches("listing"))]
+    pending = list(_listings(syntax))[::-1]
     while pending:
         node = pending.pop()
         if node.type in (*_LISTS, "expression_list", "argument_list"):

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 from tree_sitter import Node
@@ -27,6 +28,7 @@ DOTTED_NAME = re.compile(r"(?<![\w'\"])[^\W\d]\w*(?:\.[^\W\d]\w*)*")
 _MAX_DEPTH = 60
 _MAX_SIZE = 48
 _MAX_CHOICES = 4
+_MAX_TESTS = 16
 _SHORT = 100
 _LONGEST_NAME = 256
 _ON_ONE_TERM = frozenset(
@@ -336,7 +338,8 @@ class Terms:
 
     def _narrowed(self, name: str, offset: int, term: Term) -> Term:
         """Add the types that `isinstance` or `instanceof` has shown a local to have at `offset`."""
-        tested = [node for start, end, node in self._narrowings[name] if start <= offset < end]
+        ranges = self._narrowings[name]
+        tested = islice((node for start, end, node in ranges if start <= offset < end), _MAX_TESTS)
         types = (each for n in tested for each in (n.named_children if n.type == "tuple" else [n]))
         # A class from outside the project may be a mere base of one inside it.
         return self.either([*(self.wrap("own", self.typed(each)) for each in types), term])

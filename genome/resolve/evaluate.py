@@ -2,9 +2,9 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from pkgutil import resolve_name
-from typing import Any
 
 from empryo.genome.base.intervals import Nesting
 from empryo.genome.extract.facts import (
@@ -48,15 +48,17 @@ class Evaluator:
         self._fixtures = Fixtures(self.memo, self.classes, self.lookup, self.evaluate)
         self._python = PythonValues(self.classes, self._called)
         self._depth = 0
-        self._resolvers: dict[str, Any] = {}
+        self._resolvers: dict[str, Callable[..., Values]] = {}
+        self._framework = cache(
+            lambda name: resolve_name(f"{__package__}.frameworks.{name}:Resolver")(self)
+        )
 
     def _resolve(self, resolver: str, *arguments: object) -> Values:
         """Call a framework's resolver, such as `django:field`. It is loaded on first use."""
-        name, _, method = resolver.partition(":")
-        if name not in self._resolvers:
-            self._resolvers[name] = resolve_name(f"{__package__}.frameworks.{name}:Resolver")(self)
-        values: Values = getattr(self._resolvers[name], method)(*arguments)
-        return values
+        if resolver not in self._resolvers:
+            name, _, method = resolver.partition(":")
+            self._resolvers[resolver] = getattr(self._framework(name), method)
+        return self._resolvers[resolver](*arguments)
 
     def evaluate(
         self, path: str, term: Term, receivers: dict[Term, Values] | None = None

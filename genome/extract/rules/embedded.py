@@ -61,10 +61,11 @@ def module_term(dotted: str) -> Term:
 
 def _imported_modules(code: bytes) -> Iterator[tuple[Term, int, int]]:
     for match in _IMPORTED_MODULE.finditer(code):
-        start, names = match.start(1), match[1].decode().split(".")
-        for count, name in enumerate(names, 1):
-            yield module_term(".".join(names[:count])), start, start + len(encode(name))
-            start += len(encode(name)) + 1
+        start, term = match.start(1), None
+        for name in match[1].decode().split("."):
+            term = member_of(term, name) if term else module_term(name)
+            yield term, start, start + len(name)
+            start += len(name) + 1
 
 
 def _uses(

@@ -46,14 +46,14 @@ class _ByName(Generic[_Place]):
 
     def __init__(self, rules: list[tuple[_Place, _Placed]]) -> None:
         self._rules: list[tuple[_Place, _Placed]] = rules
-        self._always: list[tuple[_Place, _Placed]] = [r for r in rules if r[0].name == _ANY]
+        self._tests = [_whole(place.name) for place, _ in rules]
+        self.always: list[tuple[_Place, _Placed]] = [r for r in rules if r[0].name == _ANY]
         patterns = dict.fromkeys(place.name for place, _ in rules if place.name != _ANY)
-        self._fits_some = _whole(_GROUP_NAME.sub("?:", "|".join(patterns)))
+        self.fits_some = _whole(_GROUP_NAME.sub("?:", "|".join(patterns)))
+        """Whether a name fits any rule besides those that `always` apply."""
 
     def fitting(self, name: str) -> list[tuple[_Place, _Placed]]:
-        if not self._fits_some(name):
-            return self._always
-        return [(place, rule) for place, rule in self._rules if _whole(place.name)(name)]
+        return [pair for pair, fits in zip(self._rules, self._tests, strict=True) if fits(name)]
 
 
 class _Table:
@@ -109,7 +109,6 @@ class Interpreter:
         packages = {specifier.partition(".")[0] for specifier in imports}
         sets = _rule_sets(code.syntax.family.name)
         self._table = _table(tuple(s for s in sets if not s.imports or s.imports & packages))
-        self._fits_path: dict[str, bool] = {}
         self.marks: dict[str, tuple[Mark, ...]] = defaultdict(tuple)
 
     def result(self, match: Match) -> Term | None:
@@ -128,10 +127,10 @@ class Interpreter:
         def value(rule: Receives, found: Found) -> Term:
             return rule.value.term(found) or UNKNOWN
 
-        for rule in self._table.received:
+        for rule in (rule for rule in self._table.received if self._fits_file(rule.place)):
             place, names = rule.place, frozenset(rule.names.split())
             for each in self._code.definitions:
-                if not each.inner or names.isdisjoint(each.inner.bindings):
+                if not (each.inner and each.qualified) or names.isdisjoint(each.inner.bindings):
                     continue
                 fits = _whole(place.kind)(each.kind) and _whole(place.name)(each.text)
                 if fits and (found := self._defined_at(place, each)):
@@ -162,17 +161,26 @@ class Interpreter:
                 yield from ((rule, found) for place, rule in rules if _is_call(place, found))
 
     def _definitions(self) -> Iterator[tuple[_Placed, Found]]:
+        by_kind = defaultdict(list)
         for each in self._code.definitions if self._table.defined else ():
-            for place, rule in self._table.by_kind(each.kind).fitting(each.text):
-                if found := self._defined_at(place, each):
-                    yield rule, found
+            if each.qualified:
+                by_kind[each.kind].append(each)
+        fits_file = cache(self._fits_file)
+        for kind, definitions in by_kind.items():
+            rules = self._table.by_kind(kind)
+            always = [pair for pair in rules.always if fits_file(pair[0])]
+            for each in definitions:
+                named = rules.fitting(each.text) if rules.fits_some(each.text) else always
+                for place, rule in named:
+                    if fits_file(place) and (found := self._defined_at(place, each)):
+                        yield rule, found
+
+    def _fits_file(self, place: Defined) -> bool:
+        source = self._syntax.source
+        return bool(_whole(place.path)(source.path)) and place.mentions in source.data
 
     def _defined_at(self, place: Defined, definition: Definition) -> Found | None:
-        """Check a place's other conditions on a definition that has its kind and its name."""
-        if place.path not in self._fits_path:
-            self._fits_path[place.path] = bool(_whole(place.path)(self._syntax.source.path))
-        if not (definition.qualified and self._fits_path[place.path]):
-            return None
+        """Check a place's last conditions on a definition that has its file, kind and name."""
         parent = definition.qualified[: -len(definition.text) - 1]
         if place.inside != _ANY and not _whole(place.inside)(parent):
             return None
@@ -180,9 +188,11 @@ class Interpreter:
         return found if not place.when or place.when(found) else None
 
     def _accesses(self) -> Iterator[tuple[_Placed, Found]]:
+        rules = self._table.by_member
         for term, uses in self._code.uses.items() if self._table.accessed else ():
-            is_access = term[0] in ("member", "keyword")
-            for place, rule in self._table.by_member.fitting(term[2]) if is_access else ():
+            if term[0] not in ("member", "keyword"):
+                continue
+            for place, rule in rules.fitting(term[2]) if rules.fits_some(term[2]) else rules.always:
                 for start, end, kind in uses:
                     node, name = self._syntax.node_at(start, end), Text(start, term[2])
                     found = Found(self._code, node, name=name, receiver_term=term[1])

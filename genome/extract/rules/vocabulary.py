@@ -35,7 +35,7 @@ class Call:
         self.when = when
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Defined:
     """A definition or an assignment. The conditions are regular expressions that match whole."""
 
@@ -45,6 +45,8 @@ class Defined:
     inside: str = ".*"
     """The qualified name of its parent, which is empty at the top level."""
     path: str = ".*"
+    mentions: bytes = b""
+    """Text that the file must have. It spares asking `when` about each definition elsewhere."""
     when: Callable[[Found], object] | None = None
 
 

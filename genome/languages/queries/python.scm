@@ -71,10 +71,6 @@
 (import_from_statement module_name: (_) @module (wildcard_import)) @star
 [(import_statement) (import_from_statement) (future_import_statement)] @context.import
 
-(assignment left: (identifier) @_all right: (_) @listing (#eq? @_all "__all__"))
-(augmented_assignment left: (identifier) @_all right: (_) @listing (#eq? @_all "__all__"))
-(call function: (attribute object: (identifier) @_all) arguments: (_) @listing (#eq? @_all "__all__"))
-
 ; Expressions
 
 ; Naming the places of a use spares a match for every attribute, keyword and parameter.

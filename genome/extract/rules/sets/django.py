@@ -84,7 +84,6 @@ _RELATIONS = {
 _BY_FIELD = re.compile(
     r"([\w.]+\.(fields|initial|errors|base_fields)|([\w.]+\.)?(cleaned|validated)_data|attrs)"
 )
-_POINTS_ELSEWHERE = re.compile(rb"(source|field_name|slug_field|method|method_name)\s*=")
 _FORM_DATA = DictKeys(Each(Argument(0, "data"), Argument(keyword="initial")))
 _INPUTS = ("django.*Form", "rest_framework.*Serializer")
 _READ_BY_LIBRARIES = "|".join(
@@ -181,6 +180,11 @@ def _is_by_field(found: Found, node: Node | None) -> bool:
 def _is_field(found: Found) -> bool:
     names = (last_name(found.code, value) for value in found.match.get("value", ()))
     return any(name.endswith(("Field", "Key")) for name in names)
+
+
+def _field_given(keyword: bytes) -> Defined:
+    """Return the place of the fields that may be given a keyword which starts like this."""
+    return Defined(kind="field", mentions=keyword, when=lambda f: keyword in (f.node.text or b""))
 
 
 def _is_setting(found: Found) -> bool:
@@ -293,9 +297,11 @@ _KEYED = Call("*.get", "*.pop", when=lambda found: _is_by_field(found, found.rec
 _INDEXED = Captured("generic", when=lambda found: _is_by_field(found, found.node.children[0]))
 _FIELD_LISTS = Each(*(Argument(keyword=word) for word in ("fields", "exclude", "update_fields")))
 _INPUT_HOOK = Defined(r"(clean|validate)_\w+", kind="method")
-_METHOD_FIELD = Defined(r"get_\w+", kind="method", when=_is_method_field)
+_METHOD_FIELD = Defined(
+    r"get_\w+", kind="method", mentions=b"SerializerMethodField", when=_is_method_field
+)
 _METHOD = Defined(kind="method")
-_FIELD = Defined(kind="field", when=lambda found: _POINTS_ELSEWHERE.search(found.node.text or b""))
+_CHOICES = Each(_Given("queryset"), Unknown())
 _ROW = Computed("django:served_row", ThisClass())
 
 # A file that only imports the project's models can query them, so these apply everywhere.
@@ -361,11 +367,7 @@ _MODELS = RuleSet(
         ThisClass(),
     ),
     Outside(
-        Defined(
-            "content_type|object_id",
-            kind="field",
-            when=lambda found: b"GenericForeignKey()" in found.code.syntax.source.data,
-        ),
+        Defined("content_type|object_id", kind="field", mentions=b"GenericForeignKey()"),
         "field",
         "a GenericForeignKey reads it by its default name",
         by_name=True,
@@ -441,15 +443,16 @@ _MODELS = RuleSet(
 
 _SERVING = RuleSet(
     Refers(
-        Defined(kind="field", when=_stands_for_a_field),
+        Defined(kind="field", mentions=b"class Meta", when=_stands_for_a_field),
         Name(),
         Computed("django:stood_for", ThisClass()),
         kind="override",
     ),
-    Refers(_FIELD, _Given("source"), Wrapped("alias", _ROW), DOTTED),
-    _looks_up(_FIELD, _Given("field_name"), ThisClass()),
-    _looks_up(_FIELD, _Given("slug_field", "to_field_name"), Each(_Given("queryset"), Unknown())),
-    Refers(_FIELD, _Given("method_name", "method"), ThisClass()),
+    Refers(_field_given(b"source"), _Given("source"), Wrapped("alias", _ROW), DOTTED),
+    _looks_up(_field_given(b"field_name"), _Given("field_name"), ThisClass()),
+    _looks_up(_field_given(b"slug_field"), _Given("slug_field"), _CHOICES),
+    _looks_up(_field_given(b"to_field_name"), _Given("to_field_name"), _CHOICES),
+    Refers(_field_given(b"method"), _Given("method_name", "method"), ThisClass()),
     Refers(_METHOD_FIELD, Name(), ThisClass(), Spelling("_(?P<name>.+)")),
     Outside(_METHOD_FIELD, "hook", "it is called for a SerializerMethodField", by_name=True),
     Outside(Call("rest_framework.decorators.action"), "route", "its name is a URL", by_name=True),
