@@ -13,7 +13,7 @@ from empryo.genome.index.genome import Genome
 from empryo.genome.index.store import Entry
 from empryo.genome.index.workers import Workers, entry_for
 from empryo.genome.languages import Family, families_in, family_of, language_named, language_of
-from empryo.genome.languages.referrers import readers_of, referrers_among
+from empryo.genome.languages.referrers import ReferrerSource, readers_of, referrers_among
 from empryo.genome.resolve.memo import additions
 from empryo.genome.resolve.modules.base import ancestors
 from empryo.genome.resolve.modules.packages import LAYOUT, changed_tables, lookup_keys
@@ -36,9 +36,14 @@ def derive(genome: Genome, snapshot: Snapshot, progress: Progress | None = None)
     if previous.disk and (previous.disk, previous.overlays) == (snapshot.disk, snapshot.overlays):
         return genome.with_snapshot(snapshot)
     has_same_paths = bool(previous.disk) and previous.paths == snapshot.paths
-    stamps = _stamps(snapshot, old if has_same_paths else _indexed_paths(snapshot, old))
+    # A project's languages decide which other files are indexed, and how they are read.
+    has_same_families = has_same_paths or families_in(old) == families_in(snapshot.paths)
+    known = old if has_same_families else {path: old[path] for path in filter(language_of, old)}
+    stamps = _stamps(snapshot, old if has_same_paths else _indexed_paths(snapshot, known))
     changed = {
-        path: stamp for path, stamp in stamps.items() if path not in old or old[path].stamp != stamp
+        path: stamp
+        for path, stamp in stamps.items()
+        if path not in known or known[path].stamp != stamp
     }
     if not changed and len(stamps) == len(old):
         return genome.with_snapshot(snapshot)
@@ -54,7 +59,6 @@ def facts_key(path: str, data: bytes) -> str:
 def _indexed_paths(snapshot: Snapshot, known: Mapping[str, Entry]) -> list[str]:
     """Return the source files, their settings files, and the other files that may refer to them."""
     families = families_in(snapshot.paths)
-    known = known if families_in(known) <= families else {}
     paths = {path for path in snapshot.paths if path in known or language_of(path)}
     rest = snapshot.paths - paths
     paths.update(referrers_among(rest, {family.name for family in families}))
@@ -163,7 +167,7 @@ class _Update:
 
     @cached_property
     def _families(self) -> set[Family]:
-        return families_in(self._entries)
+        return families_in(self._genome.snapshot.paths)
 
     def _locate(self, path: str, root: str) -> str:
         family, _, name = root.partition(":")
@@ -199,11 +203,13 @@ class _Update:
         entries = self._entries
         for path, stamp in stamps.items():
             self._files_read += 1
-            is_read = language_of(path) or readers_of(path)
+            is_source = language_of(path)
+            readers = () if is_source else readers_of(path, {each.name for each in self._families})
+            is_read = is_source or readers
             data, skipped = _content(self._genome.snapshot, path) if is_read else (None, "")
-            key = "" if data is None else facts_key(path, data)
+            key = "" if data is None else facts_key("\0".join((path, *readers)), data)
             if data is None:
-                entries[path] = Entry(stamp, skipped if language_of(path) else "")
+                entries[path] = Entry(stamp, skipped if is_source else "")
             elif path in entries and entries[path].keys[0] == key:
                 entries[path] = entries[path]._replace(stamp=stamp)
             elif packed := self._genome.store.find(key):
@@ -211,7 +217,7 @@ class _Update:
             else:
                 entries[path] = _keyed(Entry(stamp), path, stamp, key)
                 parsing.add(path)
-                yield Source(path, data)
+                yield ReferrerSource(path, data, readers) if readers else Source(path, data)
 
     def _link(self, paths: list[str]) -> None:
         for done, (path, linked) in enumerate(self._workers.link(self._genome, paths), 1):

@@ -18,7 +18,8 @@ from empryo.genome.extract.facts import Facts
 from empryo.genome.files.snapshot import Snapshot
 from empryo.genome.index.genome import Genome
 from empryo.genome.index.store import Entry, Store
-from empryo.genome.languages import language_of, suffix_of
+from empryo.genome.languages import suffix_of
+from empryo.genome.languages.referrers import ReferrerSource
 from empryo.genome.resolve.modules.packages import package_of
 
 if TYPE_CHECKING:
@@ -124,7 +125,7 @@ def entry_for(path: str, facts: Facts) -> Entry:
 
 
 def _extract(source: Source) -> tuple[bytes, Entry]:
-    if not language_of(source.path):
+    if isinstance(source, ReferrerSource):
         from empryo.genome.extract.rules.document import document_facts
 
         found = document_facts(source, _facts)

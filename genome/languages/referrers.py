@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
+
+from empryo.genome.base.source import Source
 
 
 class Referrer(NamedTuple):
@@ -18,6 +21,13 @@ class Referrer(NamedTuple):
 
     def fits(self, path: str) -> bool:
         return path.endswith(self.endings) and bool(not self.paths or re.search(self.paths, path))
+
+
+@dataclass(frozen=True)
+class ReferrerSource(Source):
+    """The text of such a file, with the readers that its project gives it."""
+
+    readers: tuple[str, ...]
 
 
 _UNOPENED = re.compile(
@@ -49,15 +59,12 @@ REFERRERS: tuple[Referrer, ...] = (
 )
 
 
-def readers_of(path: str) -> list[str]:
-    readers = [referrer.reader for referrer in REFERRERS if referrer.fits(f"/{path}")]
-    return [] if readers and _UNOPENED.search(path) else readers
+def readers_of(path: str, families: Collection[str]) -> tuple[str, ...]:
+    """Return the readers of a file, in a project with code in these families."""
+    readers = [r.reader for r in REFERRERS if r.family in families and r.fits(f"/{path}")]
+    return () if readers and _UNOPENED.search(path) else tuple(readers)
 
 
 def referrers_among(paths: Iterable[str], families: Collection[str]) -> Iterator[str]:
-    """Yield the paths that are indexed in a project with code in these families."""
-    referrers = [referrer for referrer in REFERRERS if referrer.family in families]
-    endings = tuple(ending.lstrip("/") for referrer in referrers for ending in referrer.endings)
-    for path in (path for path in paths if path.endswith(endings)):
-        if any(each.fits(f"/{path}") for each in referrers) and not _UNOPENED.search(path):
-            yield path
+    endings = tuple(end.lstrip("/") for r in REFERRERS if r.family in families for end in r.endings)
+    return (path for path in paths if path.endswith(endings) and readers_of(path, families))

@@ -8,7 +8,7 @@ from empryo.genome.base.source import Source
 from empryo.genome.extract.facts import Facts, Term, Use, UseKind, roots_in
 from empryo.genome.extract.rules.code import Declaring
 from empryo.genome.extract.rules.embedded import Extract
-from empryo.genome.languages.referrers import readers_of
+from empryo.genome.languages.referrers import ReferrerSource
 
 
 class Document(Declaring):
@@ -26,10 +26,10 @@ class Document(Declaring):
             self.uses[term].append((start, end, kind))
 
 
-def document_facts(source: Source, extract: Extract) -> Facts:
+def document_facts(source: ReferrerSource, extract: Extract) -> Facts:
     """Return its facts. `extract` gives those of the code that is embedded in it."""
     document = Document(source, extract)
-    for reader in readers_of(source.path):
+    for reader in source.readers:
         resolve_name(reader if "." in reader else f"{__package__}.sets.{reader}")(document)
     uses = dict(document.uses)
     return Facts(
