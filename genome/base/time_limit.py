@@ -21,6 +21,7 @@ Listener = Callable[[str], None]
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _is_limited = ContextVar("is_limited", default=False)
 _watched: set[int] = set()
+_preparations: set[object] = set()
 
 
 class SoftLimit(float):
@@ -45,6 +46,16 @@ def watch(pid: int) -> None:
 
 def unwatch(pid: int) -> None:
     _watched.discard(pid)
+
+
+@contextmanager
+def preparing() -> Iterator[None]:
+    """Count this block as work, however little of the processor it gets."""
+    _preparations.add(token := object())
+    try:
+        yield
+    finally:
+        _preparations.discard(token)
 
 
 @asynccontextmanager
@@ -88,14 +99,15 @@ async def _report(listener: Listener, who: str, started: float) -> None:
 async def _expire_if_idle(timeout: asyncio.Timeout, seconds: float, started: float) -> None:
     window = seconds / 3
     await asyncio.sleep(started + seconds - window - time.monotonic())
-    used = await asyncio.to_thread(_cpu_seconds, set(_watched))
+    used, _ = await asyncio.to_thread(_activity, set(_watched))
     while True:
         own = _own_cpu_seconds()
         await asyncio.sleep(window)
-        is_working = _own_cpu_seconds() - own >= _BUSY_ITSELF * window
-        earlier, used = used, await asyncio.to_thread(_cpu_seconds, set(_watched))
+        is_working = bool(_preparations) or _own_cpu_seconds() - own >= _BUSY_ITSELF * window
+        earlier = used
+        used, is_runnable = await asyncio.to_thread(_activity, set(_watched))
         spent = sum(max(cpu - earlier.get(pid, 0), 0) for pid, cpu in used.items())
-        if spent < _BUSY * window and not is_working:
+        if spent < _BUSY * window and not (is_working or is_runnable):
             break
     if not timeout.expired():
         timeout.reschedule(asyncio.get_running_loop().time())
@@ -106,11 +118,13 @@ def _own_cpu_seconds() -> float:
     return sum(os.times()[:4])
 
 
-def _cpu_seconds(children: set[int]) -> dict[int, float]:
-    """Return the CPU time of these children and their descendants, ended ones included."""
+def _activity(children: set[int]) -> tuple[dict[int, float], bool]:
+    """Return the CPU time of these children and their descendants, ended ones included, and
+    whether one of them wants the processor or the disk, as it does when others starve it.
+    """
     import psutil
 
-    used = {}
+    used, states = {}, set()
     for pid in children:
         with suppress(psutil.Error):
             child = psutil.Process(pid)
@@ -118,4 +132,5 @@ def _cpu_seconds(children: set[int]) -> dict[int, float]:
             for process in tree:
                 with suppress(psutil.Error):
                     used[process.pid] = sum(process.cpu_times()[:4])
-    return used
+                    states.add(process.status())
+    return used, not states.isdisjoint((psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP))

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 
+from empryo.genome.base.time_limit import preparing
+
 T = TypeVar("T")
 
 
@@ -11,7 +13,8 @@ async def in_thread(work: Callable[[], T]) -> T:
     """Return `work()`. A cancelled caller waits for it, so that no two threads share its data."""
     running = asyncio.get_running_loop().run_in_executor(None, work)
     try:
-        return await asyncio.shield(running)
+        with preparing():
+            return await asyncio.shield(running)
     except asyncio.CancelledError:
         await asyncio.wait([running])
         raise
