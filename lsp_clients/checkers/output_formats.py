@@ -66,7 +66,9 @@ def _javac(output: RunResult) -> _Parsed:
 
 
 def _eslint(output: RunResult) -> _Parsed:
-    for file in json.loads(output.stdout):
+    # A configuration may print lines of its own around the report.
+    reports = re.findall(r"(?m)^\[(?:\{.*\})?\](?=\r?$)", output.stdout)
+    for file in json.loads(reports[-1] if reports else output.stdout):
         for item in file["messages"]:
             if "line" in item:  # The others say that the file is ignored.
                 line, severity = item["line"] - 1, ERROR if item["severity"] == 2 else WARNING

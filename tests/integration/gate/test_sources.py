@@ -75,6 +75,7 @@ async def test_eslint_counts_but_its_failure_stops_nothing_unless_it_was_chosen(
     (root / "node_modules/.bin").mkdir(parents=True)
     (root / "node_modules/.bin/eslint").symlink_to(installed("eslint"))
     rules = 'export default [{files: ["*.ts"], rules: {"no-debugger": "error"}}];\n'
+    rules += 'console.log("[config] Loaded.");\n'
     judge = project({**TYPESCRIPT.files, "eslint.config.mjs": rules})
     edit = text("near.ts", "f(1);", "f(1);\ndebugger;")
     assert found((await judge(edit)).new_errors) == [("near.ts", "eslint")]
