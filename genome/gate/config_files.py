@@ -161,7 +161,8 @@ def _strictest_tsconfig(
 
 def _inherited_options(snapshot: Snapshot, path: str, depth: int = 0) -> dict[str, Any]:
     """Return a tsconfig's options, with those of the project's files that it extends."""
-    config, options = _json(snapshot.read_if_small(path)), {}
+    config = _json(snapshot.read_if_small(path))
+    options: dict[str, Any] = {}
     for name in _as_list(config.get("extends", [])) if depth < _MAX_EXTENDS else ():
         base = posixpath.normpath(posixpath.join(posixpath.dirname(path), str(name)))
         for file in {base, f"{base}.json"} & snapshot.paths:

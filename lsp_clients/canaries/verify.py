@@ -26,6 +26,7 @@ from empryo.lsp_clients.specs.tables import CheckerFamily, ServerSpec
 _MAX_CACHED_PROOFS = 100_000
 _DEPRECATED = "empryo_deprecated_{}_"
 _EXEMPT = "reports no type errors there; its settings or a comment in the file exempt it"
+_PARTLY_READ = "skips functions without annotations, and files that its settings or comments exempt"
 _NOT_FOLLOWED = (
     "does not follow its import to {}; it reads a stub, a built or installed copy, or nothing"
 )
@@ -219,6 +220,8 @@ class CanaryVerifier:
             return "is set to report a wrong call there as a warning only"
         if probe.imported:
             return _NOT_FOLLOWED.format(probe.imported)
+        if self.server.diagnostics == "mypy":
+            return _PARTLY_READ
         name, reasons = posixpath.basename(probe.path), self.family.unchecked_reasons
         return next((reasons[pattern] for pattern in reasons if re.search(pattern, name)), _EXEMPT)
 

@@ -120,9 +120,11 @@ class SoftPolicy:
             return False
         # Where a package is not installed, any file or folder of its name passes for it.
         is_missing = kind == "module" or evidence.is_folder(module) or evidence.texts_of(module)
-        is_missing = is_missing and not self._is_absent(module)
         return statement.is_conditional or bool(
-            is_missing and evidence.is_package(module) and evidence.is_dependency(module)
+            is_missing
+            and not self._is_absent(module)
+            and evidence.is_package(module)
+            and evidence.is_dependency(module)
         )
 
     def _refuses_python(self, error: Diagnostic, finding: Finding, statement: Statement) -> bool:
