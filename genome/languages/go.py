@@ -50,15 +50,16 @@ FAMILY = Family(
     reserved=words(_RESERVED),
     implicit_methods=re.compile(
         r"(Go)?String|Error|Format|Unwrap|Is|As|(Unm|M)arshal[A-Z]\w*|Gob(En|De)code|IsZero|Scan"
-        r"|Value|LogValue|WriteTo|ReadFrom|Flush|Hijack|Timeout|Temporary"
+        r"|Value|LogValue|WriteTo|ReadFrom|Flush|Hijack|Timeout|Temporary|Close|Seek|WriteString"
     ),
     entry_names=re.compile("main|init"),
     test_names=re.compile(r"main|init|(Test|Benchmark|Example|Fuzz)([^a-z]\w*)?"),
     serialisers=(
         re.compile(
-            rb"\b((?:json|xml|gob|yaml|toml|bson))(?:\.(?:Marshal|Unmarshal|New..coder)|:\")"
+            rb"\b(json|xml|gob|yaml|toml|bson|env|db|form|mapstructure)"
+            rb"(?:\.(?:Marshal|Unmarshal|New..coder)|:\")"
         ),
-        re.compile(rb'`[^`]*\w:"[\w-]'),
+        re.compile(rb'`[^`]*\b(json|xml|yaml|toml|bson|env|db|form|mapstructure):"[\w-]'),
     ),
     build_files=r"go\.work|go\.sum",
     includes=rb"//go:(?P<data>embed)\b.*",

@@ -139,7 +139,9 @@ FAMILY = Family(
     reserved=words(_RESERVED),
     entry_names=re.compile("main"),
     serialisers=(
-        re.compile(rb"derive\([^)]*\b(Serialize|Deserialize)\b"),
+        re.compile(
+            rb"derive\([^)]*\b(Serialize|Deserialize|Parser|Args|Subcommand|ValueEnum|FromRow)\b"
+        ),
         re.compile(rb"serde\([^)]*\b(rename\s*=|skip\s*[,)]|flatten)"),
     ),
     checker_files=r"\.cargo/config\.toml",

@@ -72,6 +72,8 @@ class Destination:
             uses = [use for use in all_uses if not any(use[0] in span for span in qualifiers)]
             if uses or not all_uses:
                 as_type = bool(uses) and all(map(variables.is_type, uses))
+                # TypeScript's decorators may get the classes that annotations name.
+                as_type &= not (self._origin.table.needs_types and moved.has_decorators)
                 plans[name] = plan_import(
                     self._resolver, self._to, name, self._origin, as_type=as_type, code=moved.code
                 )

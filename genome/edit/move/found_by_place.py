@@ -1,4 +1,4 @@
-"""Ask before a Python file leaves the place, or the name, by which something finds it."""
+"""Ask before a file leaves the place, or the name, by which something finds it."""
 
 import posixpath
 import re
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from empryo.genome.base.source import encode
 from empryo.genome.edit.imports.specifiers import module_name
 from empryo.genome.edit.move.by_name import Edits
+from empryo.genome.edit.rename.auto_imports import why_found_by_place
 from empryo.genome.edit.rename.occurrences import files_matching
 from empryo.genome.edit.transaction import Transaction
 from empryo.genome.index.genome import Genome
@@ -32,6 +33,8 @@ def confirm_place(transaction: Transaction, before: Genome, path: str, to: str) 
 
 
 def _finders(genome: Genome, path: str, to: str) -> Iterator[tuple[str, int, str]]:
+    if reason := why_found_by_place(genome, path, to):
+        yield path, 1, reason
     is_renamed = posixpath.basename(path) != posixpath.basename(to)
     for pattern, reason in _BY_NAME.items():
         is_shared = pattern.startswith(("(^|/)templatetags", "(^|/)management"))

@@ -23,6 +23,7 @@ from empryo.genome.edit.move.compiled import go, java, rust
 from empryo.genome.edit.move.found_by_place import confirm_place, follow_computed_imports
 from empryo.genome.edit.move.import_cycles import LoadSimulation, require_loadable
 from empryo.genome.edit.move.packages import respect_packages
+from empryo.genome.edit.move.preconditions import loses_runes
 from empryo.genome.edit.move.published import manifests_of
 from empryo.genome.edit.move.references import (
     Relocation,
@@ -74,8 +75,9 @@ def move_file(transaction: Transaction, path: str, to: str, *, text: bool = Fals
         transaction.put(old, None)
     places = {**moves, **_folders(moves, path, to)}
     edits = _name_edits(transaction, before, path, to, text=text)
-    if path.endswith(".py") and not is_folder:
+    if before.facts(path):
         confirm_place(transaction, before, path, to)
+    if path.endswith(".py") and not is_folder:
         follow_computed_imports(transaction, before, edits, path, to)
     apply_edits(transaction, {moves.get(old, old): own for old, own in edits.items()})
     follow_paths(transaction, before, places)
@@ -196,6 +198,8 @@ def _moves(transaction: Transaction, path: str, to: str) -> dict[str, str]:
             raise BadInput(
                 "bad_path", f"{new} is not in the language of {old}. Name the new file in full."
             )
+        if was and loses_runes(snapshot.source(old).data, old, new):
+            raise BadInput("bad_path", f"{old} has runes, so its name must keep `.svelte`.")
         if snapshot.read(new) is not None:
             raise BadInput("file_exists", f"{new} exists already. Delete it earlier in the batch.")
     return moves

@@ -7,6 +7,7 @@ print(total())               # cart.py
                              print(total())
 """
 
+import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -63,6 +64,7 @@ from empryo.genome.edit.move.references import (
 )
 from empryo.genome.edit.move.script_mocks import mocking_places
 from empryo.genome.edit.move.settings_files import keep_listed
+from empryo.genome.edit.rename.auto_imports import auto_imported_uses
 from empryo.genome.edit.rename.vacated import symbol_vacated
 from empryo.genome.edit.text.indentation import with_line_ends
 from empryo.genome.edit.text.statement_list import line_after
@@ -229,6 +231,10 @@ def _is_published(resolver: ImportResolver, moved: MovedDefinitions, to: str) ->
         )
     if moved.offered and PublicApi(resolver).is_entry(origin.path):
         return True
+    is_beside = posixpath.dirname(to) == posixpath.dirname(origin.path)
+    for name in () if is_beside else moved.offered:
+        if any(auto_imported_uses(resolver.genome, origin.path, name)):
+            return True
     package = modules.manifests.package_of(origin.path)
     return package == modules.manifests.package_of(to) and any(
         f"{specifier}/".startswith(f"{package}/") and module == origin.path

@@ -28,7 +28,7 @@ from empryo.genome.extract.facts import Symbol, Use
 from empryo.genome.languages import is_test
 from empryo.genome.languages.typescript import AUGMENTS
 from empryo.genome.query.by_name import outside_uses
-from empryo.genome.syntax.nodes import BLOCKS, TextEdit, ancestors
+from empryo.genome.syntax.nodes import BLOCKS, TextEdit, ancestors, has_token
 
 _REPOINT = "Point that at the new file earlier in the batch."
 _WRAPS = ("decorated_definition", "export_statement")
@@ -37,6 +37,7 @@ _SETS_MEMBER = re.compile(rb"\.([\w$]+)\s*=(?!=)")
 _OWN_FOLDER = re.compile(
     rb"dirname\((?:[\w.]*(?:abs|real)path\()?__file__|Path\(__file__\)(?:\.resolve\(\))?\.parent"
 )
+_RUNES = re.compile(rb"(?<![\w$.])\$(state|derived|effect|inspect)[.(<]")
 _CHANGES = re.compile(rb"(\s*\.\s*[\w$]+|\[[^\]]*\])+\s*(\(|[-+|]?=(?!=))")
 
 
@@ -81,6 +82,7 @@ class MovedDefinitions:
             name: inside
             for name, uses in variables.names.items()
             if name not in self.names and (inside := [use for use in uses if self.holds(use[0])])
+            if not self._is_global(name)
         }
         if self.has_jsx:
             pragmas = jsx_pragmas(self.origin)
@@ -93,6 +95,17 @@ class MovedDefinitions:
         if len(self.logger_names) == len(needed.get("__name__", ())):
             needed.pop("__name__", None)
         return needed
+
+    def _is_global(self, name: str) -> bool:
+        """Return whether the file has a name only from its `declare global`, as every file does."""
+        origin, symbols = self.origin, self.origin.facts.by_name.get(name, ())
+        statements = [origin.syntax.top_statement(symbol.start) for symbol in symbols]
+        return bool(statements) and all(has_token(node, "global") for node in statements)
+
+    @property
+    def has_decorators(self) -> bool:
+        nodes = self.origin.syntax.nodes_at(b"@")
+        return any(node.type == "@" and self.holds(node.start_byte) for node in nodes)
 
     @cached_property
     def logger_names(self) -> list[Node]:
@@ -170,6 +183,7 @@ def require_movable(resolver: ImportResolver, moved: MovedDefinitions, to: Impor
     _require_same_language(moved, to)
     _require_same_annotations(resolver, moved, to)
     _require_no_tie_to_file(moved, to)
+    _require_no_ambient_value(moved)
     _require_no_second_declaration(resolver, moved)
     _require_still_found(resolver, moved, to.path)
 
@@ -217,6 +231,8 @@ def _require_same_language(moved: MovedDefinitions, to: ImportFile) -> None:
             problem = 'the files differ in "use client" or "use server"'
         elif moved.has_jsx and _compile_jsx_differently(origin, to):
             problem = "the files differ in their @jsx comments"
+        elif loses_runes(moved.code, origin.path, to.path):
+            problem = "Svelte's runes need a .svelte.ts or .svelte.js file"
         elif origin.path.endswith(".d.ts") != to.path.endswith(".d.ts"):
             problem = "only one of the files is a declaration file"
     elif origin.path.endswith(".pyi") != to.path.endswith(".pyi"):
@@ -227,6 +243,24 @@ def _require_same_language(moved: MovedDefinitions, to: ImportFile) -> None:
         )
     if not is_utf8(moved.code):
         raise BadInput("not_utf8", f"{origin.path} is not UTF-8. Save it as UTF-8 first.")
+
+
+def loses_runes(code: bytes, path: str, to: str) -> bool:
+    """Return whether code with runes goes from a file that Svelte compiles to another kind."""
+    was, now = (bool(re.search(r"\.svelte(\.|$)", each)) for each in (path, to))
+    return was and not now and bool(_RUNES.search(code))
+
+
+def _require_no_ambient_value(moved: MovedDefinitions) -> None:
+    """Refuse to share a name that is only declared, since no import could supply it."""
+    origin = moved.origin
+    shared = [*moved.needs, *filter(moved.uses_left, moved.names)]
+    for name in shared if origin.table.needs_types and not origin.path.endswith(".d.ts") else ():
+        for symbol in origin.facts.by_name.get(name, ()):
+            is_ambient = origin.syntax.top_statement(symbol.start).type == "ambient_declaration"
+            if is_ambient and symbol.kind not in ONLY_TYPES:
+                why = f"{origin.path} only declares {name}, which both files would use"
+                raise changes_behaviour(moved, why, "Move that declaration to a .d.ts file first.")
 
 
 def _compile_jsx_differently(origin: ImportFile, to: ImportFile) -> bool:

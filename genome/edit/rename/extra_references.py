@@ -1,11 +1,10 @@
-"""Find the sure uses that the genome has no sites for: export lists, and keys that types imply."""
+"""Find the sure uses that the genome has no sites for: export lists, implied keys and imports."""
 
 from collections.abc import Iterator
 
 from empryo.genome.base.source import encode
-from empryo.genome.edit.rename.occurrences import (
-    whole_name,
-)
+from empryo.genome.edit.rename.auto_imports import auto_imported_uses
+from empryo.genome.edit.rename.occurrences import whole_name
 from empryo.genome.edit.rename.structural import StructuralTypes
 from empryo.genome.edit.rename.typed_keys import TypedKeys
 from empryo.genome.extract.facts import Key
@@ -28,6 +27,8 @@ def extra_references(
     keys = TypedKeys(genome, evaluator, group) if has_keys else None
     if family.name == "typescript" and "." in qualified:
         yield from StructuralTypes(genome, evaluator).literal_keys(group, name)
+    elif family.name == "typescript":
+        yield from auto_imported_uses(genome, path, name)
     if not (keys and keys.applies):
         return
     for file in (path for path in genome.files if family_of(path) is family):

@@ -65,11 +65,11 @@ class Outside:
             is_run, will_run = bool(runs.fullmatch(old)), bool(new and runs.fullmatch(new))
             if is_run != will_run:
                 yield f"The name {old if is_run else new} makes it run without being called."
+        if new:
+            yield from ScriptData(self._genome, self._related, self._flow).reasons(symbol)
         if not is_member(self._genome, symbol):
             return
         yield from self._serialised(symbol, new)
-        if new:
-            yield from ScriptData(self._genome, self._related, self._flow).reasons(symbol)
         yield from self._as_bean_property(symbol)
         yield from self._as_enum_member(symbol)
         yield from self._by_prefix(symbol)

@@ -1,4 +1,4 @@
-"""Find where the name of a TypeScript field is data, which no checker compares with its type.
+"""Find where the name of a TypeScript field or class is data, which no checker sees.
 
 const order: Order = await response.json()
 <input {...props} />
@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from empryo.genome.base.source import encode
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols
 from empryo.genome.edit.rename.value_flow import ValueFlow
 from empryo.genome.extract.components import first_in, key_of
@@ -24,18 +25,36 @@ _PARSED = re.compile(rb"[(\s]*(await\s)?[(\s]*JSON\.parse\(.*|.*\.json\(\)[)\s]*
 _FETCHES = re.compile(
     rb"([fF]etch\w*|\.json|(axios|http\w*|api|client|ky)\.(get|post|put|patch|delete|request))$"
 )
+_OWN_NAME = re.compile(rb"\b(constructor|new\.target)\.name\b")
 _STOPS = ("statement_block", "class_body", "object_type", "formal_parameters", "interface_body")
 
 
 class ScriptData:
-    """Explains why a field's name may matter outside the code."""
+    """Explains why a symbol's name may matter outside the code."""
 
     def __init__(self, genome: Genome, related: RelatedSymbols, flow: ValueFlow) -> None:
         self._genome, self._related, self._flow = genome, related, flow
 
-    def reasons(self, field: Symbol) -> Iterator[str]:
-        if field.kind != "field" or family_of(field.path).name != "typescript":
-            return
+    def reasons(self, symbol: Symbol) -> Iterator[str]:
+        if family_of(symbol.path).name == "typescript":
+            yield from self._of_field(symbol) if symbol.kind == "field" else ()
+            yield from self._of_class(symbol) if symbol.kind == "class" else ()
+
+    def _of_class(self, symbol: Symbol) -> Iterator[str]:
+        """Yield the strings that may be compared with a name that the class gives as data."""
+        genome = self._genome
+        line = self._related.evaluator.classes.lineage(*symbol[:2])
+        bases = (base for _, path, name in line if path for base in genome.named(path, name))
+        if any(
+            _OWN_NAME.search(genome.snapshot.source(b.path).data, b.start, b.end) for b in bases
+        ):
+            quoted = re.compile(rb"""["'`]%b[:"'`]""" % re.escape(encode(symbol.name)))
+            for path in genome.files:
+                if found := quoted.search(genome.snapshot.read_if_small(path)):
+                    line_number = genome.snapshot.source(path).line_of(found.start())
+                    yield f"{symbol.name} gives its name as data, and {path}:{line_number} has it."
+
+    def _of_field(self, field: Symbol) -> Iterator[str]:
         types = self._holding(field)
         for path, start in sorted(
             {(p, s[0]) for key in types for p, s in self._genome.sites(*key)}

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from tree_sitter import Node
 
 from empryo.genome.analysis.signatures import BY_POSITION
-from empryo.genome.analysis.variables import variables_of
+from empryo.genome.analysis.variables import imported_names, variables_of
 from empryo.genome.base.source import decode, encode
 from empryo.genome.edit.rename.escapes import is_confined
 from empryo.genome.edit.rename.libraries import Libraries, MemberKind
@@ -17,7 +17,7 @@ from empryo.genome.edit.rename.places import Location, Place
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols, are_kindred, is_member
 from empryo.genome.edit.rename.suspects import Suspect, is_lazy_module
 from empryo.genome.edit.rename.value_flow import ValueFlow, arguments_of, is_keyword, signature_of
-from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol
+from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol, Term
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of, language_of
 from empryo.genome.languages.profile import words
@@ -136,6 +136,8 @@ class Settler:
             return set()
         if suspect.form == "foreign" and self._is_library_path(suspect):
             return set()
+        if suspect.form == "foreign" and receiver and self._is_another_class(place.path, receiver):
+            return set()
         is_python_lookup = place.kind == "string" and place.path.endswith(".py")
         subject = _looked_up_in(self._node(suspect)[1]) if is_python_lookup else None
         is_code = subject or place.kind in ("call", "value", "decorator", "type", "inherit")
@@ -242,6 +244,19 @@ class Settler:
     @property
     def _home(self) -> Key:
         return self._symbol.path, self._symbol.parent
+
+    def _is_another_class(self, path: str, receiver: Term) -> bool:
+        """Return whether the receiver is a class by its name, or an optional import of one."""
+        if receiver[0] != "name":
+            return False
+        values = self._evaluator.evaluate(path, receiver)
+        kinds = {kind for value in values for kind in self._evaluator.memo.kinds(value)}
+        imported = (
+            {node.text for node in imported_names(self._flow.file(path))}
+            if language_of(path)
+            else ()
+        )
+        return kinds == {"class"} or (encode(receiver[1]) in imported and FOREIGN in values)
 
     def _is_library_path(self, suspect: Suspect) -> bool:
         """Return whether the receiver is a literal, or a library's name such as `os.path`."""

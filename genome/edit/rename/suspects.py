@@ -201,7 +201,12 @@ class Suspects:
         path, word = source.path, re.escape(encode(self._name))
         if self._is_kindred(path) or path.endswith(PROSE) or is_never_a_use(path):
             return
-        for module in filter(None, (module_name(self._genome, own) for own in self._paths)):
+        modules = [module_name(self._genome, own) for own in self._paths]
+        if path.endswith((".yml", ".yaml", ".tf")) and re.search(rb"[hH]andler", source.data):
+            # A cloud function's entry is its file's stem and its name, as in `src/jobs.run`.
+            scripts = (own for own in self._paths if own.endswith((".ts", ".js", ".mjs")))
+            modules += (splitext(basename(own))[0] for own in scripts)
+        for module in filter(None, modules):
             escaped = re.escape(encode(module))
             pattern = rb"(?<![\w.])(?:%b[.:]|from %b import [\w, ]*\b)(%b)\b" % (
                 escaped,

@@ -20,7 +20,7 @@ _LOOP = re.compile(rb"\s*+\(?(?P<names>.*?)\)?(?<!\s)\s++(?:in|of)\s(?P<source>.
 _STYLE_BINDING = re.compile(rb"""v-bind\(\s*(?:(["'])(.*?)\1|([^()"']+))\s*\)""")
 _BUILT_IN = b"bind on slot model if else else-if for show text html once memo cloak pre".split()
 _NATIVE = b"""a abbr address area article aside audio b base bdi bdo blockquote body br button
-    canvas caption circle cite code col colgroup component data datalist dd defs del desc details
+    canvas caption circle cite code col colgroup data datalist dd defs del desc details
     dfn dialog div dl dt ellipse em embed fieldset figcaption figure filter footer form g h1 h2 h3
     h4 h5 h6 head header hgroup hr html i iframe image img input ins kbd label legend li line link
     main map mark marker mask menu meta meter nav noscript object ol optgroup option output p path

@@ -6,7 +6,7 @@ from empryo.genome.base.source import decode
 from empryo.genome.extract.facts import UNKNOWN, Term, member_of
 from empryo.genome.extract.rules.code import Code, Found
 from empryo.genome.extract.rules.document import Document
-from empryo.genome.extract.rules.vocabulary import Defined, RuleSet, Scans, Visits
+from empryo.genome.extract.rules.vocabulary import Defined, Outside, RuleSet, Scans, Visits
 
 _ACTION = re.compile(rb"\{\{(?:(?!\{\{).)*?\}\}")
 _CHAIN = re.compile(rb"(?:(?<![\w.)\"])|\$\w*)((?:\.[A-Z]\w*)+)")
@@ -44,7 +44,20 @@ def _read_example(found: Found) -> None:
         found.code.use(term, start, start + len(part[0]), "doc")
 
 
+def _is_exported(found: Found) -> bool:
+    comments = found.definition.comments if found.definition else ()
+    return any(
+        (node.text or b"").startswith((b"//export ", b"//go:linkname ")) for node in comments
+    )
+
+
 RULES = RuleSet(
+    Outside(
+        Defined(kind="function", when=_is_exported),
+        "export",
+        "a directive links it by its name",
+        by_name=True,
+    ),
     Scans(_read_strings),
     Visits(
         Defined("Example[A-Z][A-Za-z0-9_]*", kind="function", path=r".*_test\.go"), _read_example

@@ -7,9 +7,9 @@ from tree_sitter import Node
 
 from empryo.genome.base.source import decode
 from empryo.genome.extract.facts import UNKNOWN, Term, member_of
-from empryo.genome.extract.rules.code import Code
+from empryo.genome.extract.rules.code import Code, Found
 from empryo.genome.extract.rules.embedded import Piece, embedded_uses
-from empryo.genome.extract.rules.vocabulary import RuleSet, Scans
+from empryo.genome.extract.rules.vocabulary import Defined, Outside, RuleSet, Scans
 from empryo.genome.syntax.nodes import siblings
 
 _PLACEHOLDER = re.compile(rb"\{\{|\{([A-Za-z_]\w*)?(:[^{}\n\"]*)?\}")
@@ -21,6 +21,7 @@ _FORMATS = re.compile(
 _SERDE_PATH = re.compile(
     rb'\b(?:default|skip_serializing_if|(?:de)?serialize_with|with|from|try_from|into) = "([\w:]+)"'
 )
+_EXPORTS = re.compile(rb"\b(no_mangle|wasm_bindgen|pyfunction|napi|tauri::command)\b")
 _DOC_LINE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*//[/!] ?(.*?)\r?$", re.MULTILINE)
 _RUNS = re.compile(rb"```+\s*((rust|no_run|should_panic|compile_fail|ignore|edition\d+)[, ]*)*$")
 _LINK = re.compile(rb"\[`?(\w+(?:::\w+)*)(?:\(\)|!)?`?\](?![(\[:])|\]\((\w+(?:::\w+)*)\)")
@@ -113,4 +114,19 @@ def _doctests(code: Code) -> Iterator[list[Piece]]:
                     _add_path(code, line.start(1) + link.start(group), link[group], is_doc=True)
 
 
-RULES = RuleSet(Scans(_read_formats), Scans(_read_serde), Scans(_read_docs))
+def _is_exported(found: Found) -> bool:
+    attributes = found.definition.decorators if found.definition else ()
+    return any(_EXPORTS.search(attribute.text or b"") for attribute in attributes)
+
+
+RULES = RuleSet(
+    Scans(_read_formats),
+    Scans(_read_serde),
+    Scans(_read_docs),
+    Outside(
+        Defined(kind="function", when=_is_exported),
+        "export",
+        "another language calls it by its name",
+        by_name=True,
+    ),
+)
