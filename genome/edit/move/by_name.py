@@ -21,6 +21,7 @@ from empryo.genome.edit.move.references import Access, import_of, is_spelled_pat
 from empryo.genome.edit.rename.occurrences import (
     PROSE,
     files_matching,
+    is_comment_or_doc,
     is_never_a_use,
     is_text_node,
     occurrences,
@@ -30,7 +31,7 @@ from empryo.genome.extract.facts import Term, Use
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import is_test
 from empryo.genome.query.by_name import DottedPath, dotted_paths, uses_by_name
-from empryo.genome.syntax.nodes import BLOCKS, TextEdit, enclosing, is_comment
+from empryo.genome.syntax.nodes import TextEdit, enclosing, is_comment
 
 _PATCHES = re.compile(r"(patch(\.\w+)?|[ls]etattr|delattr|spy)$")
 _ABOUT_A_MODULE = re.compile(rb"(?i)logg|logs|patch|import|module|__name__")
@@ -295,8 +296,7 @@ def _known_starts(genome: Genome, path: str) -> set[int]:
 
 def _is_prose(source: Source, start: int, node: Node | None) -> bool:
     """Return whether text is a comment or documentation, and no output that a doctest expects."""
-    statement = node.parent.parent if node and node.parent else None
-    is_docstring = node and node.type == "string_content" and statement and statement.type in BLOCKS
+    is_docstring = node and is_comment_or_doc(node) and not is_comment(node)
     if is_docstring or (node is None and source.path.endswith(PROSE)):
         paragraph = re.split(rb"\n\s*\n", source.data[max(start - 2000, 0) : start])[-1]
         return b">>> " not in paragraph

@@ -13,6 +13,7 @@ from empryo.genome.edit.move.obstacles import Obstacles, Surroundings, is_listin
 from empryo.genome.edit.rename.occurrences import (
     PROSE,
     files_matching,
+    is_comment_or_doc,
     is_never_a_use,
     is_text_node,
 )
@@ -24,7 +25,6 @@ from empryo.genome.index.genome import Genome
 from empryo.genome.languages import SCRIPTS, language_of
 from empryo.genome.query.by_name import outside_uses
 from empryo.genome.syntax.cache import parse
-from empryo.genome.syntax.nodes import BLOCKS, is_comment
 
 _WORD = re.compile(rb"[\w$\x80-\xff]+")
 
@@ -122,9 +122,7 @@ def _reach(source: Source, start: int, end: int) -> tuple[bool, bool]:
     if language is None or language.mask or source.data.endswith(b".", 0, start):
         return True, True
     node = parse(source).node_at(start, end)
-    statement = node.parent.parent if node.parent else None
-    is_docstring = node.type == "string_content" and statement and statement.type in BLOCKS
-    if is_comment(node) or is_docstring:
+    if is_comment_or_doc(node):
         return False, False
     is_keyword = node.parent and node.parent.type in ("keyword_argument", "keyword_pattern")
     return bool(is_keyword or "property" in node.type), is_text_node(node)

@@ -26,6 +26,7 @@ _INDEXES = re.compile(rb"[\w)\]]\[(?![ijn]\]|index\])[a-z_$][\w$]*\]")
 _TAKES_KEYS = re.compile(
     rb"(spyOn|spy|stub|method|Property|PropertyDescriptor|hasOwn|pick|omit|Reflect\.\w+|\.call)$"
 )
+_GENERATES = re.compile(rb"\A@|\bmetaclass\s*=|def __(new|init|init_subclass)__")
 _KEYED_METHODS = re.compile(rb"\.(get|pop|setdefault)$")
 _AROUND_A_KEY = ("pair", "dictionary", "dictionary_splat", "argument_list")
 _FUNCTION_KINDS = ("function", "method", "property")
@@ -110,7 +111,7 @@ class NamesAsData:
         for owner in self._related.owners(self._group):
             constructors = self._evaluator.classes.inherited(("instance", *owner), "__init__")
             if not constructors and not self._symbol.implicit and self._symbol.kind == "field":
-                return True
+                return self._family.name != "python" or self._is_generated
             for _, path, name in constructors:
                 symbol, data = (
                     self._genome.named(path, name)[0],
@@ -123,6 +124,16 @@ class NamesAsData:
                 if b"**" in code and (_REFLECTS.search(code) or is_passed_on):
                     return True
         return False
+
+    @property
+    def _is_generated(self) -> bool:
+        """Whether a decorator, a metaclass or a library's base may write the constructor."""
+        classes, read = self._related.ancestors(self._group), self._genome.snapshot.read_if_small
+        owners = (
+            each for _, path, name in classes if path for each in self._genome.named(path, name)
+        )
+        code = (read(each.path)[each.start : each.end] for each in owners)
+        return FOREIGN in classes or any(map(_GENERATES.search, code))
 
     def _may_fit(self, file: ParsedFile, key: Node) -> bool:
         """Return whether an object literal has only keys that the type has too."""

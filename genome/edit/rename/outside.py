@@ -98,10 +98,11 @@ class Outside:
         lineages = (self._related.ancestors({symbol[:2]}), self._related.relatives({outermost}))
         has_base = any(FOREIGN in lineage for lineage in lineages)
         is_compound, is_class = "_" in name.strip("_"), symbol.kind == "class"
-        if name.startswith("_") or (is_used and not (is_compound or is_class)):
+        is_own = is_used or self._is_declared(symbol)
+        if name.startswith("_") or (is_own and not (is_compound or is_class)):
             return ""
         may_get_it = has_base or self._handed_over(symbol, is_used or not is_compound)
-        by_string = has_base and (is_used or self._is_declared(symbol)) and not is_class
+        by_string = has_base and is_own and not is_class
         return self._libraries.reading(symbol.path, name, by_string=by_string) if may_get_it else ""
 
     def _inherited(self, symbol: Symbol, name: str, is_used: bool) -> Iterator[str]:

@@ -17,7 +17,7 @@ from empryo.genome.edit.rename.places import Location, Place
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols, are_kindred, is_member
 from empryo.genome.edit.rename.suspects import Suspect, is_lazy_module
 from empryo.genome.edit.rename.value_flow import ValueFlow, arguments_of, is_keyword, signature_of
-from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol, Term
+from empryo.genome.extract.facts import BY_NAME, TYPE_KINDS, Key, Symbol, Term
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of, language_of
 from empryo.genome.languages.profile import words
@@ -29,6 +29,7 @@ Meaning = set[Key] | None
 """The project's symbols that a place means, which may be none, or `None` if that is unknown."""
 
 _LOADED = re.compile(rb"""\bimport\(\s*["']([^"']+)""")
+_BY_STRING = re.compile(rb"\b(globals|locals|vars|dir)\(\)|getfixturevalue|__getattr__")
 _COMPOUND = re.compile(r"_|[a-z][A-Z]")
 _NEEDS_DATA = words(
     """subscript subscript_expression binary_operator unary_operator not_operator
@@ -74,7 +75,12 @@ class Settler:
         if suspect.form in ("code", "embedded", "guess"):
             is_unique = suspect.form != "code" and self._is_member and self._is_unique(suspect)
             return self._group if is_unique else None
-        return None if self._data.may_name(suspect.form, *self._node(suspect)) else set()
+        if not self._data.may_name(suspect.form, *self._node(suspect)):
+            return set()
+        # A string reaches a top-level function only through its module, or as a fixture.
+        needs_module = self._symbol.kind == "function" and self._family.name == "python"
+        is_direct = _BY_STRING.search(self._genome.snapshot.read_if_small(suspect.place.path))
+        return set() if needs_module and not (is_direct or self._is_module_a_value) else None
 
     def _is_ruled_out_by_syntax(self, suspect: Suspect) -> bool:
         """Return whether Go, Rust or Java cannot name the symbol in the way that it is written."""
@@ -137,6 +143,10 @@ class Settler:
         if suspect.form == "foreign" and self._is_library_path(suspect):
             return set()
         if suspect.form == "foreign" and receiver and self._is_another_class(place.path, receiver):
+            return set()
+        held = self._evaluator.evaluate(place.path, receiver) if receiver else ()
+        is_module = held and all(value[0] == "module" for value in held)
+        if is_module and place.kind in BY_NAME:
             return set()
         is_python_lookup = place.kind == "string" and place.path.endswith(".py")
         subject = _looked_up_in(self._node(suspect)[1]) if is_python_lookup else None

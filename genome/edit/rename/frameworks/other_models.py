@@ -1,7 +1,7 @@
 """Tell the keys of a field from those of another class that has a field of the same name."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import cache
 
 from tree_sitter import Node
@@ -29,7 +29,7 @@ class OtherModels:
         if not self._theirs:
             return False
         head = class_with_key(string)
-        if head and self._is_theirs(set(self._named_in(path, *head.byte_range))):
+        if head and self._is_theirs(self._named_in(path, *head.byte_range)):
             return True
         function = self._genome.enclosing(path, string.start_byte)
         if function is None or function.kind not in ("function", "method"):
@@ -54,8 +54,5 @@ class OtherModels:
         used = {used for each in symbols for used in self._named_in(key[0], each.start, each.end)}
         return used | {(key[0], each.parent) for each in symbols if each.kind == "field"}
 
-    def _named_in(self, path: str, start: int, end: int) -> Iterator[Key]:
-        for home, by_name in self._genome.links(path).items():
-            for name, sites in by_name.items():
-                if any(start <= site[0] < end for site in sites):
-                    yield home, name
+    def _named_in(self, path: str, start: int, end: int) -> set[Key]:
+        return {symbol[:2] for symbol in self._renaming.named_in(path, start, end)}

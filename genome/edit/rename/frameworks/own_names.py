@@ -22,6 +22,7 @@ _KEYED_BY_NAME = re.compile(
 )
 _COMMAND = re.compile(rb"^@[\w.]+\.(command|group)\b(?!\(\s*(name\s*=\s*)?[\"'])", re.MULTILINE)
 _IN_REPR = r"""(?:[<"'(\[=]|[,:] |\w\.)({})(?=\\?\(|' object|[ .:]\w.*>)"""
+_AS_MODEL = r"""(?:through|to|model|_MODEL) ?= ?["'](?:\w+\.)?({})["']"""
 _MAKES_REPR = re.compile(rb"@[\w.]*(dataclass|define|frozen|attr\.s)\b")
 
 
@@ -39,6 +40,8 @@ def follow_own_name(renaming: Renaming) -> None:
         _offer(renaming, rf"""(?<=["'])({re.escape(old)})(?=["'])""", new, in_tests=False)
     compared = rf"""__name__(?:\)? [=!]=|,| in [(\[{{][^\n]*?) *["']({name})["']"""
     _offer(renaming, compared, renaming.new, in_tests=False)
+    if symbol.kind == "class" and renaming.models.is_model(("instance", *symbol[:2])):
+        _offer(renaming, _AS_MODEL.format(name), renaming.new, in_tests=False)
     is_spelled = re.search(rf"""["'<]{name}[( ]""".encode(), _without_docs(renaming, symbol))
     is_made = _MAKES_REPR.search(head) or FOREIGN in renaming.models.classes.lineage(*symbol[:2])
     if symbol.kind == "class" and not is_spelled and (is_made or _READS_NAME.search(handlers)):
@@ -47,14 +50,10 @@ def follow_own_name(renaming: Renaming) -> None:
 
 def _handlers(renaming: Renaming, symbol: Symbol) -> Iterator[Symbol]:
     """Yield the definitions that are given this one: its bases, metaclasses and decorators."""
-    genome = renaming.genome
     for owner in renaming.declarations(symbol[:2]) if symbol.kind == "class" else [symbol]:
         yield from [owner] * (symbol.kind == "class")
         end = owner.header[1] if owner.kind == "class" else owner.name_starts[0]
-        for path, by_name in genome.links(owner.path).items():
-            for name, sites in by_name.items():
-                if any(owner.start <= site[0] < end for site in sites):
-                    yield from genome.named(path, name)
+        yield from renaming.named_in(owner.path, owner.start, end)
 
 
 def _without_docs(renaming: Renaming, symbol: Symbol) -> bytes:

@@ -109,14 +109,9 @@ def _confirm_dependencies(renaming: Renaming, old: str) -> None:
     genome, view = renaming.genome, renaming.symbol
     pending = [view]
     for user in pending:
-        for path, by_name in genome.links(user.path).items():
-            for name, sites in by_name.items():
-                stop = user.header[1] if user.kind == "function" else user.end
-                is_used = any(user.start <= site[0] < stop for site in sites)
-                used = genome.named(path, name) if is_used else ()
-                pending += [
-                    s for s in used if s.kind in ("function", "variable") and s not in pending
-                ]
+        stop = user.header[1] if user.kind == "function" else user.end
+        used = renaming.named_in(user.path, user.start, stop)
+        pending += [s for s in used if s.kind in ("function", "variable") and s not in pending]
     for function in (each for each in pending[1:] if each.kind == "function"):
         if old in _parameters(genome.snapshot.source(function.path), function):
             reason = f"{function.name} takes {old} from the same path, and must be renamed too."
@@ -125,16 +120,10 @@ def _confirm_dependencies(renaming: Renaming, old: str) -> None:
 
 def _is_supplied(renaming: Renaming, old: str, parameters: dict[str, Node]) -> bool:
     """Return whether a request gives a parameter by name: it is not injected, nor a whole body."""
-    genome, view, models = renaming.genome, renaming.symbol, renaming.models
+    view, models = renaming.symbol, renaming.models
 
     def types(parameter: Node) -> list[Symbol]:
-        return [
-            symbol
-            for path, by_name in genome.links(view.path).items()
-            for name, sites in by_name.items()
-            if any(parameter.start_byte <= site[0] < parameter.end_byte for site in sites)
-            for symbol in genome.named(path, name)
-        ]
+        return renaming.named_in(view.path, *parameter.byte_range)
 
     def is_injected(parameter: Node) -> bool:
         aliases = (renaming.code_of(each) for each in types(parameter) if each.kind != "class")

@@ -74,6 +74,16 @@ class Renaming:
     def code_of(self, symbol: Symbol) -> bytes:
         return self.genome.snapshot.source(symbol.path).data[symbol.start : symbol.end]
 
+    def named_in(self, path: str, start: int, end: int) -> list[Symbol]:
+        """Return the definitions that a stretch of a file names."""
+        return [
+            symbol
+            for home, by_name in self.genome.links(path).items()
+            for name, sites in by_name.items()
+            if any(start <= site[0] < end for site in sites)
+            for symbol in self.genome.named(home, name)
+        ]
+
     def namesakes(self) -> list[Symbol]:
         """Return the members of other classes that have the old name."""
         genome = self.genome
