@@ -71,6 +71,8 @@ COMPUTED = "*"
 UseKind = Literal[
     "call", "value", "type", "import", "inherit", "decorator", "override", "string", "label", "doc"
 ]
+ANY_NAME = "[!_]*"
+"""The pattern of a look-up that may take any public name from a module."""
 BY_NAME = frozenset({"string", "label", "doc"})
 """The kinds of use that are not code, but a name in a string, in markup or in a longer name.
 

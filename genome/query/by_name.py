@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from empryo.genome.base.source import decode, encode
 from empryo.genome.extract.facts import (
+    ANY_NAME,
     BY_NAME,
     FIXTURE_REQUEST,
     TYPE_KINDS,
@@ -85,9 +86,11 @@ def _by_pattern(genome: Genome, evaluator: Evaluator, symbol: Symbol) -> Iterato
         facts = any(fnmatchcase(symbol.name, each) for each in patterns) and genome.facts(path)
         for term, uses in facts.uses()[0].items() if facts else ():
             fits = term[0] == "pattern" and fnmatchcase(symbol.name, term[2])
+            fits = fits and not (term[2] == ANY_NAME and symbol.parent)
             if fits and _may_hold(evaluator, path, term[1], symbol):
                 line = genome.snapshot.source(path).line_of(uses[0][0])
-                yield OutsideUse("pattern", f"{path}:{line} looks up {term[2]}", _NO_NAME, term[2])
+                what = "names that it computes" if term[2] == ANY_NAME else term[2]
+                yield OutsideUse("pattern", f"{path}:{line} looks up {what}", _NO_NAME, term[2])
 
 
 class _Patterns:

@@ -39,6 +39,19 @@ def keep_organized(was: ImportFile, now: File) -> File:
     return organize(now, was) if is_tidy and organize(was).source.data == was.source.data else now
 
 
+def keep_names_sorted(was: ImportFile, now: File) -> File:
+    """Sort the names of each statement that had them in order before one of them was renamed."""
+    edits = []
+    for old, new in zip(was.statements, now.statements, strict=False):
+        before, after = ([item for item, _ in each.items] for each in (old, new))
+        is_listed = new.names and len(new.names.items) == len(after) == len(before)
+        if new.names and is_listed and before != after and (len(after) > 2 or was.has_sorter):
+            for key in [key for key in was.name_orders() if kept_order([key], before)][:1]:
+                keys = [key(item) for item in after]
+                edits.append(new.names.arranged(sorted(range(len(keys)), key=keys.__getitem__)))
+    return now.edited(edits)
+
+
 def _runs(file: ImportFile) -> Iterator[list[Statement]]:
     """Yield each run of adjacent statements whose order does not matter."""
     run: list[Statement] = []

@@ -12,6 +12,7 @@ from empryo.genome.edit.imports.python import PythonImports
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.text.statement_list import comments_of, trailing_comment
 from empryo.genome.edit.transaction import Transaction
+from empryo.genome.extract.facts import ANY_NAME
 from empryo.genome.languages import is_test
 from empryo.genome.resolve.values import FOREIGN
 from empryo.genome.syntax.nodes import FUNCTIONS
@@ -31,6 +32,7 @@ _FOR_EFFECT = re.compile(
     re.VERBOSE,
 )
 """The modules that are known to be imported for what they do as they load."""
+_EVALUATED = rb"""\b(?:eval|exec|timeit)\(\s*f?["'][^\n]*%b"""
 _READ_FROM_MODULE = re.compile(
     r"__(all|getattr|dir)__|pytest_\w+|pytestmark|load_tests|(setUp|tearDown)Module"
     r"|(setup|teardown)_(module|function)|urlpatterns|app_name|handler[45]0\d"
@@ -105,8 +107,12 @@ def _is_unused(resolver: ImportResolver, file: ImportFile, entry: Entry, was_unu
 
 
 def _is_found_by_name(resolver: ImportResolver, file: ImportFile, entry: Entry) -> bool:
-    """Return whether a test runner or a framework finds the imported name in this module."""
+    """Return whether a test runner, a framework or a string finds the name in this module."""
     name, genome = file.bound(entry.item), resolver.genome
+    if re.search(_EVALUATED % word_pattern(name), file.source.data):
+        return True
+    if ("pattern", ("file",), ANY_NAME) in file.variables.terms:
+        return True
     if not (entry.item.name and entry.statement.is_top) or entry.item.typed:
         return False
     if _READ_FROM_MODULE.fullmatch(name):

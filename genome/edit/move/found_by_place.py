@@ -23,6 +23,7 @@ _BY_NAME = {
 }
 _OF_AN_APP = re.compile(r"(^|/)(models|admin|apps|tasks)\.py$")
 _TEST_FILE = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
+_LISTS_MODULES = re.compile(rb"\b(iter_modules|walk_packages)\(.*")
 _IMPORTS_BY_NAME = re.compile(rb"import_module\(|__import__\(|import_string\(")
 
 
@@ -45,6 +46,13 @@ def _finders(genome: Genome, path: str, to: str) -> Iterator[tuple[str, int, str
     is_package = to == path.removesuffix(".py") + "/__init__.py"
     if is_django and _OF_AN_APP.search(path) and not is_package:
         yield path, 1, "Django or a library looks for this file in each app"
+    package = encode(posixpath.basename(posixpath.dirname(path)))
+    leaves = posixpath.dirname(path) != posixpath.dirname(to)
+    for source in files_matching(genome, _LISTS_MODULES) if package and leaves else ():
+        is_inside = posixpath.dirname(source.path) == posixpath.dirname(path)
+        for call in _LISTS_MODULES.finditer(source.data) if genome.facts(source.path) else ():
+            if package in call[0] or is_inside:
+                yield source.path, source.line_of(call.start()), "This lists a package's modules"
     roles = {use.role for symbol in genome.symbols(path) for use in outside_uses(genome, symbol)}
     if "test" in roles and _TEST_FILE.search(path):
         if not _TEST_FILE.search(to):

@@ -54,6 +54,11 @@ _OWN_PATH = re.compile(
     rb"\b(__file__|__path__|__dirname|__filename|import\.meta\.(dirname|filename|url))\b"
 )
 _LOADS_MANY = re.compile(rb"import\.meta\.glob|\b(import|require)\(\s*`")
+_LOADS_MODULE = (
+    rb"(?:(?<=\bimport )(?=\w+[;\r\n])|(?<=\bfrom )(?=[\w.]+ import )"
+    rb"""|(?<= -m )|(?<=-m["'], ["']))"""
+)
+_OWN_PACKAGE = re.compile(rb"\b(?:files|get_data|read_text|resource_\w+)\(__(?:package|name)__")
 _FOLLOWS = re.compile(rb"""(new URL\(\s*["']\.[^"']*["'],\s*|createRequire\()$""")
 
 
@@ -115,9 +120,10 @@ def _name_edits(
         was, now = module_name(before, path + ending), module_name(transaction.genome, to + ending)
         if was and now and was != now:
             edits = module_edits(transaction, before, was, now, path)
-            # A name of one word is too common to be taken for the module's.
-            name = re.compile(rb"(?<![\w./])%s(?![\w/-])" % re.escape(encode(was)))
-            sources = files_matching(before, name) if "." in was else ()
+            # A name of one word is the module's only where a script imports or runs it.
+            lead = rb"(?<![\w./])" if "." in was else _LOADS_MODULE
+            name = re.compile(rb"%b%b(?![\w/-])" % (lead, re.escape(encode(was))))
+            sources = files_matching(before, name, was)
             follow_text(transaction, before, edits, sources, name, now, text=text)
     # A folder of one word is a path only before one of its files. A specifier starts with `./`.
     rest = b"|".join(re.escape(encode(name)) for name in inside if "/" not in path)
@@ -217,6 +223,9 @@ def _uses_of_own_path(genome: Genome, old: str, new: str) -> Iterator[str]:
     if not has_import_model(old):
         return
     file = open_imports(genome, old)
+    yield from (
+        file.syntax.where(found.start()) for found in _OWN_PACKAGE.finditer(file.source.data)
+    )
     for node in file.syntax.nodes_at(_OWN_PATH.pattern):
         is_code = node.type in ("identifier", "member_expression")
         if is_code and not _FOLLOWS.search(

@@ -200,6 +200,8 @@ class CallSites(Uses):
             return self._read_use(uses, file, name, signature)
         uses.by_name.append(place)
         source = self._genome.snapshot.source(place.path)
+        if place.manner == "indirect" and name and name.type == "identifier":
+            return None  # A test's `client.post(...)` reaches a route, and is no call of it.
         if is_embedded_call(source, place):
             skipped = self._names_its_class(source, place)
             call = embedded_call(source, place.end, signature, skipped)

@@ -140,6 +140,10 @@ def _is_abstract(genome: Genome, member: Symbol) -> bool:
 def _side_effects(hierarchy: Hierarchy, member: Symbol, usage: Usage, base: Key) -> list[str]:
     """Return why the classes that gain the member may act differently, though no code names it."""
     reasons = [place.reason for place in implicit_uses(member, usage)]
+    for place in (*usage.sure, *usage.possible):
+        line = hierarchy.genome.snapshot.source(place.path).line(place.line)
+        if place.kind == "label" and b"hasattr(" in line:
+            reasons.append(f"{place.path}:{place.line} tests whether a value has it.")
     collecting = (key for key in (base, owner_of(member)) if hierarchy.collects_fields(key))
     if member.kind in DATA_KINDS:
         reasons += (

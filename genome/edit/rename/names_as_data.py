@@ -129,9 +129,7 @@ class NamesAsData:
     def _is_generated(self) -> bool:
         """Whether a decorator, a metaclass or a library's base may write the constructor."""
         classes, read = self._related.ancestors(self._group), self._genome.snapshot.read_if_small
-        owners = (
-            each for _, path, name in classes if path for each in self._genome.named(path, name)
-        )
+        owners = (each for _, *key in classes if key[0] for each in self._genome.named(*key))
         code = (read(each.path)[each.start : each.end] for each in owners)
         return FOREIGN in classes or any(map(_GENERATES.search, code))
 

@@ -60,6 +60,7 @@ _FIELD = re.compile(r"^field_name|shorthand_field")
 _IN_TEMPLATE = re.compile(rb"(?:\{[{%][^{}]*[\w)\]]|\{[\w.]+)\.\Z")
 _TEMPLATE_FILE = re.compile(r"\.(s?tpl|tmpl|mako|pt|hbs|mustache|njk|liquid)$")
 _TAKES_BY_NAME = re.compile(rb"""getfixturevalue\((?!["'])|\ndef __getattr__\(""")
+_EVALUATES = re.compile(rb"""\b(eval|exec|timeit)\(f?["']""")
 _HISTORY = re.compile(r"(^|/)migrations/[^/]*\.py$")
 _IN_MARKUP_CODE = re.compile(rb"""(?:\{[^{}]*|[:@][\w.-]+=["'][^"']*|\bv-[\w.-]+=["'][^"']*)\Z""")
 
@@ -191,10 +192,27 @@ class Suspects:
                     yield start, "string"
             elif node.type in _STRINGS:
                 is_python_data = is_member and path.endswith(".py") and not is_comment_or_doc(node)
-                if is_python_data and _IN_TEMPLATE.search(data, node.start_byte, start):
+                if (is_python_data and _IN_TEMPLATE.search(data, node.start_byte, start)) or (
+                    not is_member
+                    and path.endswith(".py")
+                    and self._is_in_script(source, node, start)
+                ):
                     yield start, "embedded"
             elif is_member and (form := _data_form(node)):
                 yield from [(start, form)] if path in self.near or form == "keyword" else ()
+
+    def _is_in_script(self, source: Source, content: Node, start: int) -> bool:
+        """Return whether a Python string is code that may use the name, as for `eval` or `-c`."""
+        text, before = content.text or b"", source.data[max(content.start_byte - 12, 0) : start]
+        if is_comment_or_doc(content):
+            return False
+        if _EVALUATES.search(before) and not before.endswith(b"."):
+            return source.path in self.near
+        stems = (module_name(self._genome, path).rpartition(".")[2] for path in self._paths)
+        return any(
+            before.endswith(encode(f"{stem}.")) and re.search(rb"\bimport\b", text)
+            for stem in stems
+        )
 
     def _dotted(self, source: Source) -> Iterator[tuple[int, Form]]:
         """Yield the name after its module's in a script or a setting, as in `gunicorn web:app`."""

@@ -8,8 +8,10 @@ from collections.abc import Iterator
 
 from empryo.genome.base.source import decode
 from empryo.genome.edit.rename.frameworks.keys import ask_about_data, ask_about_keys
+from empryo.genome.edit.rename.frameworks.own_names import offer_strings
 from empryo.genome.edit.rename.frameworks.renaming import Renaming, quoted
 from empryo.genome.extract.facts import Symbol
+from empryo.genome.languages import is_test
 from empryo.genome.query.by_name import outside_uses
 from empryo.genome.resolve.values import Value
 from empryo.genome.syntax.cache import parse
@@ -17,6 +19,9 @@ from empryo.genome.syntax.cache import parse
 _PYDANTIC = r"pydantic.*\.(BaseModel|BaseSettings)|sqlmodel\.SQLModel|ninja\.Schema"
 _SETTINGS = r"pydantic.*\.BaseSettings"
 _ALIAS = re.compile(rb"\b(alias|env)\s*=|\bvalidation_alias\s*=")
+_DATA_CLASS = re.compile(rb"@[\w.]*(dataclass|define|frozen|attr\.s)\b|class \w+\([\w.]*NamedTuple")
+_DUMPS = re.compile(rb"asdict\(")
+_LOADED = re.compile(rb"\(\s*\*\*[^)]*(load|json|yaml|toml)")
 _COLUMN = re.compile(rb"\b(?:Column|mapped_column)\(")
 _READS_ATTRIBUTES = re.compile(rb"from_attributes|orm_mode")
 _COPIES = re.compile(
@@ -43,6 +48,7 @@ def follow_fields(renaming: Renaming) -> None:
         filled = [other for other in namesakes if _is_read_into(renaming, renaming.symbol, other)]
     for field in [*fields, *_included(renaming, filled)]:
         is_pinned = _ALIAS.search(renaming.code_of(field))
+        _follow_record(renaming, field)
         if _is_mapped(renaming, field):
             _keep_column(renaming, field)
         if _derives(renaming, field, _SETTINGS):
@@ -63,10 +69,24 @@ def follow_fields(renaming: Renaming) -> None:
             )
 
 
+def _follow_record(renaming: Renaming, field: Symbol) -> None:
+    """Ask about a class that is filled from parsed data, and about a test's `Jar(size=2)`."""
+    genome, classes = renaming.genome, _classes(renaming, field)
+    for path, site in (each for owner in classes for each in genome.sites(*owner[:2])):
+        if _LOADED.match(genome.snapshot.read_if_small(path), site[1]) and not is_test(path):
+            reason = f"This fills {field.parent} from data that has the key {renaming.old}."
+            renaming.transaction.decisions.confirm(path, site[2], reason)
+    names = "|".join(re.escape(owner.name) for owner in classes)
+    shown = rf"\b(?:{names})\\?\((?:[^\n]*?, )?({re.escape(renaming.old)})="
+    reason = f"This may be how repr shows {field.qualified}."
+    offer_strings(renaming, shown, renaming.new, reason, in_tests=True)
+
+
 def _is_public_field(renaming: Renaming, symbol: Symbol) -> bool:
     code = renaming.code_of(symbol)
     is_field = symbol.kind == "field" and not symbol.implicit and b"ClassVar" not in code
-    return not symbol.name.startswith("_") and (is_field or b"computed_field" in code)
+    is_private = symbol.name.startswith("_") or symbol.name == "model_config"
+    return not is_private and (is_field or b"computed_field" in code)
 
 
 def _owner(field: Symbol) -> Value:
@@ -97,13 +117,18 @@ def _is_mapped(renaming: Renaming, field: Symbol) -> bool:
 
 
 def _is_serialised(renaming: Renaming, field: Symbol) -> bool:
-    """Return whether it is a pydantic field, or that of a dataclass which a route uses."""
+    """Return whether it is a pydantic field, or one of a data class that is dumped or routed."""
     if _derives(renaming, field, _PYDANTIC):
         return True
     genome = renaming.genome
     owners = genome.named(field.path, field.parent)
-    if not any(re.match(rb"@[\w.]*dataclass", renaming.code_of(each)) for each in owners):
+    if not any(_DATA_CLASS.match(renaming.code_of(each)) for each in owners):
         return False
+    paths = {field.path, *(path for path, _ in genome.sites(field.path, field.parent))}
+    if any(
+        _DUMPS.search(genome.snapshot.read_if_small(path)) for path in paths if not is_test(path)
+    ):
+        return True
     users = (
         user
         for path, site in genome.sites(field.path, field.parent)

@@ -23,11 +23,14 @@ _KEYED_BY_NAME = re.compile(
 _COMMAND = re.compile(rb"^@[\w.]+\.(command|group)\b(?!\(\s*(name\s*=\s*)?[\"'])", re.MULTILINE)
 _IN_REPR = r"""(?:[<"'(\[=]|[,:] |\w\.)({})(?=\\?\(|' object|[ .:]\w.*>)"""
 _AS_MODEL = r"""(?:through|to|model|_MODEL) ?= ?["'](?:\w+\.)?({})["']"""
+_BUILDS_NAME = re.compile(rb"""["']_(\{|%s|["'] *\+)""")
 _MAKES_REPR = re.compile(rb"@[\w.]*(dataclass|define|frozen|attr\.s)\b")
 
 
 def follow_own_name(renaming: Renaming) -> None:
     symbol = renaming.symbol
+    if symbol.kind == "field":
+        _confirm_descriptor(renaming, symbol)
     if symbol.kind not in ("class", "function"):
         return
     head = renaming.code_of(symbol)[: symbol.name_starts[0] - symbol.start]
@@ -35,17 +38,28 @@ def follow_own_name(renaming: Renaming) -> None:
         renaming.confirm(symbol, f"The command line takes its command's name from {symbol.name}.")
     handlers = b"\n".join(map(renaming.code_of, _handlers(renaming, symbol)))
     name = re.escape(renaming.old)
+    reason = f"This string may come from the name of {renaming.old}, as `__name__` gives it."
     if keyed := _KEYED_BY_NAME.search(handlers):
         old, new = (each.lower() if keyed[1] else each for each in (renaming.old, renaming.new))
-        _offer(renaming, rf"""(?<=["'])({re.escape(old)})(?=["'])""", new, in_tests=False)
+        offer_strings(renaming, rf"""(?<=["'])({re.escape(old)})(?=["'])""", new, reason)
     compared = rf"""__name__(?:\)? [=!]=|,| in [(\[{{][^\n]*?) *["']({name})["']"""
-    _offer(renaming, compared, renaming.new, in_tests=False)
+    offer_strings(renaming, compared, renaming.new, reason)
     if symbol.kind == "class" and renaming.models.is_model(("instance", *symbol[:2])):
-        _offer(renaming, _AS_MODEL.format(name), renaming.new, in_tests=False)
+        offer_strings(renaming, _AS_MODEL.format(name), renaming.new, reason)
     is_spelled = re.search(rf"""["'<]{name}[( ]""".encode(), _without_docs(renaming, symbol))
     is_made = _MAKES_REPR.search(head) or FOREIGN in renaming.models.classes.lineage(*symbol[:2])
     if symbol.kind == "class" and not is_spelled and (is_made or _READS_NAME.search(handlers)):
-        _offer(renaming, _IN_REPR.format(name), renaming.new, in_tests=True)
+        offer_strings(renaming, _IN_REPR.format(name), renaming.new, reason, in_tests=True)
+
+
+def _confirm_descriptor(renaming: Renaming, field: Symbol) -> None:
+    """Ask about a descriptor that makes another name from its own, which some code spells."""
+    made = (s for s in renaming.named_in(field.path, field.start, field.end) if s.kind == "class")
+    hooks = (hook for each in made for hook in renaming.declarations(each[:2], "__set_name__"))
+    if any(_BUILDS_NAME.search(renaming.code_of(hook)) for hook in hooks):
+        for source, match in renaming.search(r"\.py$", rf"(?<=\._){re.escape(renaming.old)}\b"):
+            reason = f"The descriptor {field.qualified} may keep its value under this name."
+            renaming.offer(source, match.span(), renaming.new, reason)
 
 
 def _handlers(renaming: Renaming, symbol: Symbol) -> Iterator[Symbol]:
@@ -60,8 +74,10 @@ def _without_docs(renaming: Renaming, symbol: Symbol) -> bytes:
     return re.sub(rb'(?s)""".*?"""', b"", renaming.code_of(symbol))
 
 
-def _offer(renaming: Renaming, pattern: str, new: str, *, in_tests: bool) -> None:
-    reason = f"This string may come from the name of {renaming.old}, as `__name__` gives it."
+def offer_strings(
+    renaming: Renaming, pattern: str, new: str, reason: str, *, in_tests: bool = False
+) -> None:
+    """Ask about the first group of each match that is in a Python string, and has no meaning."""
     for source, match in renaming.search(r"\.py$", pattern):
         if (in_tests and not is_test(source.path)) or not renaming.genome.facts(source.path):
             continue

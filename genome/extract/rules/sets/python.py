@@ -7,7 +7,7 @@ from itertools import chain
 from tree_sitter import Node
 
 from empryo.genome.base.source import encode
-from empryo.genome.extract.facts import BY_NAME, UNKNOWN, Term, member_of
+from empryo.genome.extract.facts import ANY_NAME, BY_NAME, UNKNOWN, Term, member_of
 from empryo.genome.extract.rules.code import Code, Found, Text
 from empryo.genome.extract.rules.vocabulary import (
     DOTTED,
@@ -29,6 +29,7 @@ from empryo.genome.extract.rules.vocabulary import (
     Visits,
     Wrapped,
 )
+from empryo.genome.languages import is_test
 
 _MANGLED = re.compile(r"_([^\W_]\w*?)(__\w*[^\W_]_?)")
 _NAMESPACES = [
@@ -111,12 +112,14 @@ def _template(code: Code, node: Node) -> str:
     return "*"
 
 
-def _patterns(code: Code, name: Node) -> Iterator[str]:
-    """Yield the patterns, such as `visit_*`, of the names that an expression is built to be."""
-    for node in _sources(code, name):
-        pattern = re.sub(r"\*+", "*", _template(code, node))
-        if "*" in pattern and re.fullmatch(r"[\w*]+", pattern) and pattern.strip("*_"):
-            yield pattern
+def _patterns(code: Code, name: Node, *, is_own: bool = False) -> list[str]:
+    """Return the patterns, such as `visit_*`, of the names that an expression is built to be.
+
+    One as wide as `_*` counts only for a class's own members.
+    """
+    built = (re.sub(r"\*+", "*", _template(code, node)) for node in _sources(code, name))
+    patterns = (each for each in built if "*" in each and re.fullmatch(r"[\w*]+", each))
+    return [each for each in patterns if each.strip("*_") or (is_own and each == "_*")]
 
 
 def _namespace(code: Code, node: Node) -> Term | None:
@@ -143,14 +146,36 @@ def _read_namespaces(code: Code) -> None:
         for start, name in code.strings(key):
             term = member_of(owner, name) if owner else ("name", name)
             code.use(term, start, start + len(encode(name)), "label")
-        for pattern in _patterns(code, key):
+        is_stored = holder.parent and holder.parent.child_by_field_name("left") == holder
+        for pattern in _patterns(code, key) or _any_name(code, key) * (is_global and not is_stored):
             code.dispatch(owner, pattern, key)
 
 
 def _read_dispatch(found: Found) -> None:
-    for argument in found.arguments[1:2]:
-        for pattern in _patterns(found.code, argument):
-            found.code.dispatch(Argument(0).term(found), pattern, argument)
+    code, owner = found.code, Argument(0).term(found)
+    for name in found.arguments[1:2]:
+        is_own = code.syntax.text(found.arguments[0]) in ("self", "cls")
+        patterns = _patterns(code, name, is_own=is_own)
+        for pattern in patterns or _any_name(code, name) * _is_imported(code, owner):
+            code.dispatch(owner, pattern, name)
+
+
+def _read_members(found: Found) -> None:
+    """Read `getmembers(module)`, which takes all of a module's names."""
+    owner = Argument(0).term(found)
+    if _is_imported(found.code, owner) and not is_test(found.code.syntax.source.path):
+        found.code.dispatch(owner, ANY_NAME, found.arguments[0])
+
+
+def _any_name(code: Code, name: Node) -> list[str]:
+    """Return the pattern for a name of which nothing is known. Tests only inspect what is there."""
+    is_known = all(any(code.strings(source)) for source in _sources(code, name))
+    return [] if is_known or is_test(code.syntax.source.path) else [ANY_NAME]
+
+
+def _is_imported(code: Code, owner: Term | None) -> bool:
+    binding = code.scopes.top.bindings.get(owner[1]) if owner and owner[0] == "name" else None
+    return bool(binding) and owner is not None and owner[1] not in code.by_name
 
 
 def _format_texts(code: Code, node: Node) -> Iterator[Text]:
@@ -273,6 +298,7 @@ RULES = RuleSet(
         kind="label",
     ),
     Visits(Call(_GETATTR, "builtins.hasattr"), _read_dispatch),
+    Visits(Call("inspect.getmembers"), _read_members),
     Refers(Call("operator.attrgetter"), Arguments(), of=_Sorted(), spelling=DOTTED),
     Refers(Call("operator.methodcaller"), Argument(0), of=_Sorted()),
     Refers(_COPIES, Keywords(), of=Argument(0)),
