@@ -12,8 +12,12 @@ from empryo.genome.base.source import decode, encode
 from empryo.genome.edit.rename.escapes import is_confined
 from empryo.genome.edit.rename.libraries import Libraries, MemberKind
 from empryo.genome.edit.rename.names_as_data import NamesAsData
-from empryo.genome.edit.rename.occurrences import files_matching
 from empryo.genome.edit.rename.places import Location, Place
+from empryo.genome.edit.rename.receivers import (
+    is_library_path,
+    is_module_a_value,
+    is_part_of_a_library_object,
+)
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols, are_kindred, is_member
 from empryo.genome.edit.rename.suspects import Suspect, is_lazy_module
 from empryo.genome.edit.rename.value_flow import ValueFlow, arguments_of, is_keyword, signature_of
@@ -28,7 +32,6 @@ from empryo.genome.syntax.tree import ParsedFile
 Meaning = set[Key] | None
 """The project's symbols that a place means, which may be none, or `None` if that is unknown."""
 
-_LOADED = re.compile(rb"""\bimport\(\s*["']([^"']+)""")
 _BY_STRING = re.compile(rb"\b(globals|locals|vars|dir)\(\)|getfixturevalue|__getattr__")
 _COMPOUND = re.compile(r"_|[a-z][A-Z]")
 _NEEDS_DATA = words(
@@ -140,7 +143,7 @@ class Settler:
         place, receiver = suspect.place, suspect.receiver
         if receiver and not self._evaluator.classes.may_be(receiver, *self._home):
             return set()
-        if suspect.form == "foreign" and self._is_library_path(suspect):
+        if suspect.form == "foreign" and is_library_path(self._genome, self._evaluator, suspect):
             return set()
         if suspect.form == "foreign" and receiver and self._is_another_class(place.path, receiver):
             return set()
@@ -158,7 +161,8 @@ class Settler:
         file, name = self._node(suspect)
         if self._is_unique(suspect, _used_as(file, name), _keywords(name)):
             return self._group
-        if self._is_part_of_a_library_object(suspect):
+        is_common = self._library(place.path, self._symbol.name)
+        if is_common and is_part_of_a_library_object(self._genome, self._evaluator, suspect):
             return set()
         if suspect.form == "foreign" and not self._is_declared_as_base(suspect):
             return None if self.also_reached(place) & self._group else set()
@@ -168,8 +172,11 @@ class Settler:
         traced = self._flow.trace(file, subject)
         if suspect.form == "foreign" or any(map(self._forwards, traced.values)):
             return self._by_elimination(file, name)
-        if traced.values == {FOREIGN} and subject.type in MEMBERS:
-            return set()  # The field is only ever seen to hold a library's object.
+        is_foreign_field = traced.values == {FOREIGN} and subject.type in MEMBERS
+        if is_foreign_field and (
+            traced.is_complete or not self._may_be_any(file, name, self._group)
+        ):
+            return set()
         found = self._reached(traced.values)
         keys = {key for key in found if key}
         if traced.is_complete and found and not (None in found and keys & self._group):
@@ -188,6 +195,10 @@ class Settler:
         if not keys & self._group and self._is_confined:
             return set()
         return self._by_elimination(file, name)
+
+    @cached_property
+    def _is_module_a_value(self) -> bool:
+        return is_module_a_value(self._genome, self._evaluator, self._symbol, self._group)
 
     @cached_property
     def _is_confined(self) -> bool:
@@ -267,45 +278,6 @@ class Settler:
             else ()
         )
         return kinds == {"class"} or (encode(receiver[1]) in imported and FOREIGN in values)
-
-    def _is_library_path(self, suspect: Suspect) -> bool:
-        """Return whether the receiver is a literal, or a library's name such as `os.path`."""
-        path, term = suspect.place.path, suspect.receiver or ("unknown",)
-        if term[0] == "literal":
-            before = self._genome.snapshot.read_if_small(path)[: suspect.place.start]
-            return not re.search(rb"\w\.\Z", before[-2:])
-        facts, names = self._genome.linked_facts(path), set[str]()
-        while term[0] in ("member", "alias", "name") and not (
-            term[0] == "name" and term[1] in names
-        ):
-            if term[0] != "name":
-                term = term[1]
-            elif facts and term[1] in facts.names:
-                names.add(term[1])
-                term = facts.names[term[1]]
-            else:
-                return True
-        return term[0] in ("module", "path") and self._evaluator.evaluate(path, term) == (FOREIGN,)
-
-    def _is_part_of_a_library_object(self, suspect: Suspect) -> bool:
-        """Return whether the receiver is like `db.session`, after `db = SQLAlchemy()`.
-
-        That is an attribute which the project never sets, of a global that a library's class made.
-        """
-        path, receiver = suspect.place.path, suspect.receiver or ("unknown",)
-        if receiver[0] != "member" or not self._library(path, self._symbol.name):
-            return False
-        held = self._evaluator.evaluate(path, receiver[1])
-        variables = [s for v in held if v[0] in NAMED for s in self._genome.named(*v[1:])]
-
-        def is_foreign(variable: Symbol) -> bool:
-            made = not variable.parent and variable.value[0] == "call" and variable.value[1]
-            is_class = made and str(made[-1])[:1].isupper() and "Mock" not in str(made[-1])
-            return bool(is_class) and self._evaluator.evaluate(variable.path, made) == (FOREIGN,)
-
-        sets = rb"\b%b\s*=(?!=)" % re.escape(encode(receiver[2]))
-        is_library = bool(variables) and all(map(is_foreign, variables))
-        return is_library and not any(files_matching(self._genome, re.compile(sets), receiver[2]))
 
     def _by_class(self, suspect: Suspect) -> Meaning:
         """Settle a member that the receiver's class lacks, and its subclasses may have."""
@@ -472,36 +444,6 @@ class Settler:
                     return keys
         is_explained = self._rivals or self._library(suspect.place.path, self._symbol.name)
         return None if self._is_module_a_value and not is_explained else set()
-
-    @cached_property
-    def _is_module_a_value(self) -> bool:
-        """Whether some code may hold the symbol's module in a variable."""
-        genome, paths = self._genome, {path for path, _ in self._group}
-        loads = re.compile(
-            rb"""import_module\(|__import__\(|sys\.modules|importorskip\(|import\.meta\.glob"""
-            rb"""|\bimport\((?!\s*["'])"""
-        )
-        for path in (path for path in genome.files if are_kindred(path, self._family)):
-            data = genome.snapshot.read_if_small(path)
-            if loads.search(data):
-                return True
-            loaded = (genome.imports(path).get(decode(name), "") for name in _LOADED.findall(data))
-            offered = (
-                self._evaluator.lookup.export(module, self._symbol.name)
-                for module in loaded
-                if module
-            )
-            if any(value[1:] in self._group for values in offered for value in values):
-                return True
-            facts = genome.facts(path)
-            for term, uses in facts.uses()[0].items() if facts and b"import" in data else ():
-                is_whole = any(u[2] == "value" and data[u[1] : u[1] + 1] != b"." for u in uses)
-                values = (
-                    self._evaluator.evaluate(path, term) if is_whole and term[0] == "name" else ()
-                )
-                if any(value[0] == "module" and value[1] in paths for value in values):
-                    return True
-        return False
 
 
 def _keywords(name: Node) -> set[str]:
