@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from empryo.genome.languages import typescript
-from empryo.genome.languages.markup.svelte import read_astro
+from empryo.genome.languages.markup import scanner_named
 from empryo.genome.languages.masks import frontmatter_only
 
 LANGUAGE = replace(
     typescript.LANGUAGE,
     name="astro",
     mask=frontmatter_only,
-    markup=read_astro,
+    markup=scanner_named("svelte:read_astro"),
     markup_language=typescript.TSX,
 )

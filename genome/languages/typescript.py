@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from empryo.genome.base.source import decode
-from empryo.genome.languages.markup import angular, svelte, vue
+from empryo.genome.languages.markup import scanner_named
 from empryo.genome.languages.masks import blank, scripts_only
 from empryo.genome.languages.profile import Family, Imported, Language, framed, is_script, words
 
@@ -146,13 +146,17 @@ FAMILY = Family(
 )
 
 LANGUAGE = Language(
-    "typescript", "typescript", ("ecmascript", "typescript"), FAMILY, markup=angular.read_inline
+    "typescript",
+    "typescript",
+    ("ecmascript", "typescript"),
+    FAMILY,
+    markup=scanner_named("angular:read_inline"),
 )
 TSX = Language("tsx", "tsx", ("ecmascript", "typescript", "jsx"), FAMILY)
 JAVASCRIPT = Language("javascript", "javascript", ("ecmascript", "javascript", "jsx"), FAMILY)
-VUE = replace(LANGUAGE, name="vue", mask=scripts_only, markup=vue.read)
-SVELTE = replace(LANGUAGE, name="svelte", mask=scripts_only, markup=svelte.read)
-ANGULAR_TEMPLATE = replace(LANGUAGE, mask=blank, markup=angular.read)
+VUE = replace(LANGUAGE, name="vue", mask=scripts_only, markup=scanner_named("vue:read"))
+SVELTE = replace(LANGUAGE, name="svelte", mask=scripts_only, markup=scanner_named("svelte:read"))
+ANGULAR_TEMPLATE = replace(LANGUAGE, mask=blank, markup=scanner_named("angular:read"))
 
 
 def manual_mock(path: str) -> str:

@@ -2,10 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property, partial
 from importlib import import_module
-from typing import Generic, TypeVar
 
 from empryo.genome.extract.definitions import Definition
 from empryo.genome.extract.facts import BY_NAME, UNKNOWN, Mark, Term
@@ -28,10 +27,15 @@ from empryo.genome.extract.rules.vocabulary import (
 from empryo.genome.syntax.tree import Match
 
 _Placed = Visits | Refers | Outside
-_Place = TypeVar("_Place", Defined, Accessed)
 _ANY = ".*"
-_GROUP_NAME = re.compile(r"(?<=\()\?P<\w+>")
-_whole = cache(lambda pattern: re.compile(pattern).fullmatch)
+
+
+@cache
+def _whole(pattern: str) -> Callable[[str], object]:
+    """Return the test that a text fits a pattern. A list of words needs no compiling."""
+    words = pattern.split("|")
+    is_plain = all(word.isidentifier() for word in words)
+    return frozenset(words).__contains__ if is_plain else re.compile(pattern).fullmatch
 
 
 @cache
@@ -39,21 +43,6 @@ def _rule_sets(family: str) -> list[RuleSet]:
     """Load a family's rule sets. A module's `RULES` is one set, or a tuple of them."""
     modules = (import_module(f"{__package__}.sets.{name}").RULES for name in SETS.get(family, ()))
     return [each for sets in modules for each in (sets if isinstance(sets, tuple) else [sets])]
-
-
-class _ByName(Generic[_Place]):
-    """Rules whose places have a pattern for a name. Most names fit none, which one match shows."""
-
-    def __init__(self, rules: list[tuple[_Place, _Placed]]) -> None:
-        self._rules: list[tuple[_Place, _Placed]] = rules
-        self._tests = [_whole(place.name) for place, _ in rules]
-        self.always: list[tuple[_Place, _Placed]] = [r for r in rules if r[0].name == _ANY]
-        patterns = dict.fromkeys(place.name for place, _ in rules if place.name != _ANY)
-        self.fits_some = _whole(_GROUP_NAME.sub("?:", "|".join(patterns)))
-        """Whether a name fits any rule besides those that `always` apply."""
-
-    def fitting(self, name: str) -> list[tuple[_Place, _Placed]]:
-        return [pair for pair, fits in zip(self._rules, self._tests, strict=True) if fits(name)]
 
 
 class _Table:
@@ -84,11 +73,6 @@ class _Table:
                 self.accessed.append((place, rule))
             else:
                 self.captured.append((place, rule))
-        self.by_member = _ByName(self.accessed)
-        self.by_kind = cache(self._of_kind)
-
-    def _of_kind(self, kind: str) -> _ByName[Defined]:
-        return _ByName([pair for pair in self.defined if _whole(pair[0].kind)(kind)])
 
 
 @cache
@@ -127,14 +111,12 @@ class Interpreter:
         def value(rule: Receives, found: Found) -> Term:
             return rule.value.term(found) or UNKNOWN
 
-        for rule in (rule for rule in self._table.received if self._fits_file(rule.place)):
-            place, names = rule.place, frozenset(rule.names.split())
-            for each in self._code.definitions:
-                if not (each.inner and each.qualified) or names.isdisjoint(each.inner.bindings):
-                    continue
-                fits = _whole(place.kind)(each.kind) and _whole(place.name)(each.text)
-                if fits and (found := self._defined_at(place, each)):
-                    for name in each.inner.bindings.keys() & names:
+        for rule in self._table.received:
+            names = frozenset(rule.names.split())
+            for each in self._named_by(rule.place):
+                taken = each.inner.bindings.keys() & names if each.inner else ()
+                if taken and each.inner and (found := self._defined_at(rule.place, each)):
+                    for name in taken:
                         origins = each.inner.bindings[name].origins
                         origins.append(("later", partial(value, rule, found)))
 
@@ -161,26 +143,36 @@ class Interpreter:
                 yield from ((rule, found) for place, rule in rules if _is_call(place, found))
 
     def _definitions(self) -> Iterator[tuple[_Placed, Found]]:
-        by_kind = defaultdict(list)
-        for each in self._code.definitions if self._table.defined else ():
-            if each.qualified:
-                by_kind[each.kind].append(each)
-        fits_file = cache(self._fits_file)
-        for kind, definitions in by_kind.items():
-            rules = self._table.by_kind(kind)
-            always = [pair for pair in rules.always if fits_file(pair[0])]
-            for each in definitions:
-                named = rules.fitting(each.text) if rules.fits_some(each.text) else always
-                for place, rule in named:
-                    if fits_file(place) and (found := self._defined_at(place, each)):
-                        yield rule, found
+        for place, rule in self._table.defined:
+            for each in self._named_by(place):
+                if found := self._defined_at(place, each):
+                    yield rule, found
 
-    def _fits_file(self, place: Defined) -> bool:
-        source = self._syntax.source
-        return bool(_whole(place.path)(source.path)) and place.mentions in source.data
+    @cached_property
+    def _symbols(self) -> dict[str, dict[str, list[Definition]]]:
+        """The definitions that are symbols, by kind and then by name."""
+        symbols: dict[str, dict[str, list[Definition]]] = defaultdict(dict)
+        for each in self._code.definitions:
+            if each.qualified:
+                symbols[each.kind].setdefault(each.text, []).append(each)
+        return symbols
+
+    def _named_by(self, place: Defined) -> list[Definition]:
+        """Return the definitions that have a place's file, kind and name."""
+        kinds = list(filter(_whole(place.kind), self._symbols))
+        if not (kinds and _whole(place.path)(self._syntax.source.path)):
+            return []
+        if place.file and not place.file(self._code):
+            return []
+        return [
+            each
+            for by_name in map(self._symbols.__getitem__, kinds)
+            for name in filter(_whole(place.name), by_name)
+            for each in by_name[name]
+        ]
 
     def _defined_at(self, place: Defined, definition: Definition) -> Found | None:
-        """Check a place's last conditions on a definition that has its file, kind and name."""
+        """Check a place's other conditions."""
         parent = definition.qualified[: -len(definition.text) - 1]
         if place.inside != _ANY and not _whole(place.inside)(parent):
             return None
@@ -188,12 +180,13 @@ class Interpreter:
         return found if not place.when or place.when(found) else None
 
     def _accesses(self) -> Iterator[tuple[_Placed, Found]]:
-        rules = self._table.by_member
-        for term, uses in self._code.uses.items() if self._table.accessed else ():
-            if term[0] not in ("member", "keyword"):
-                continue
-            for place, rule in rules.fitting(term[2]) if rules.fits_some(term[2]) else rules.always:
-                for start, end, kind in uses:
+        by_name = defaultdict(list)
+        for term in self._code.uses if self._table.accessed else ():
+            if term[0] in ("member", "keyword"):
+                by_name[term[2]].append(term)
+        for place, rule in self._table.accessed:
+            for term in (t for name in filter(_whole(place.name), by_name) for t in by_name[name]):
+                for start, end, kind in self._code.uses[term]:
                     node, name = self._syntax.node_at(start, end), Text(start, term[2])
                     found = Found(self._code, node, name=name, receiver_term=term[1])
                     if kind not in (*BY_NAME, "import") and (not place.when or place.when(found)):

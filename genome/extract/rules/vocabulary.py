@@ -9,6 +9,7 @@ needs another part subclasses `Part`.
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 
 from tree_sitter import Node
 
@@ -30,12 +31,16 @@ class Call:
 
     def __init__(self, *origins: str, when: Callable[[Found], object] | None = None) -> None:
         self.names = {origin.rpartition(".")[2] for origin in origins}
-        escaped = (re.escape(origin).replace(r"\*", ".*") for origin in origins)
-        self.pattern = re.compile("|".join(escaped), re.DOTALL)
-        self.when = when
+        self.when, self._origins = when, origins
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        """It is compiled on first use, since few rules ever meet a call with their name."""
+        escaped = (re.escape(origin).replace(r"\*", ".*") for origin in self._origins)
+        return re.compile("|".join(escaped), re.DOTALL)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Defined:
     """A definition or an assignment. The conditions are regular expressions that match whole."""
 
@@ -45,9 +50,14 @@ class Defined:
     inside: str = ".*"
     """The qualified name of its parent, which is empty at the top level."""
     path: str = ".*"
-    mentions: bytes = b""
-    """Text that the file must have. It spares asking `when` about each definition elsewhere."""
+    file: Callable[[Code], object] | None = None
+    """A condition on the whole file. It spares asking `when` about each definition."""
     when: Callable[[Found], object] | None = None
+
+
+def mentions(text: bytes) -> Callable[[Code], bool]:
+    """Return the condition that a file has this text."""
+    return lambda code: text in code.syntax.source.data
 
 
 @dataclass(frozen=True)

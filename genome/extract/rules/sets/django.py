@@ -55,6 +55,7 @@ from empryo.genome.extract.rules.vocabulary import (
     ThisClass,
     Visits,
     Wrapped,
+    mentions,
 )
 from empryo.genome.languages.profile import words
 
@@ -184,18 +185,18 @@ def _is_field(found: Found) -> bool:
 
 def _field_given(keyword: bytes) -> Defined:
     """Return the place of the fields that may be given a keyword which starts like this."""
-    return Defined(kind="field", mentions=keyword, when=lambda f: keyword in (f.node.text or b""))
-
-
-def _is_setting(found: Found) -> bool:
-    is_named_so = _SETTINGS.fullmatch(found.code.syntax.source.path)
-    return bool(is_named_so) or "INSTALLED_APPS" in found.code.by_name
-
-
-def _is_djangos_setting(found: Found) -> bool:
-    return _is_setting(found) and bool(
-        re.search(rb"INSTALLED_APPS|django|import \*", found.code.syntax.source.data)
+    return Defined(
+        kind="field", file=mentions(keyword), when=lambda f: keyword in (f.node.text or b"")
     )
+
+
+def _is_setting(code: Code) -> bool:
+    return bool(_SETTINGS.fullmatch(code.syntax.source.path)) or "INSTALLED_APPS" in code.by_name
+
+
+def _is_djangos_setting(code: Code) -> bool:
+    data = code.syntax.source.data
+    return _is_setting(code) and bool(re.search(rb"INSTALLED_APPS|django|import \*", data))
 
 
 def _is_method_field(found: Found) -> bool:
@@ -298,7 +299,7 @@ _INDEXED = Captured("generic", when=lambda found: _is_by_field(found, found.node
 _FIELD_LISTS = Each(*(Argument(keyword=word) for word in ("fields", "exclude", "update_fields")))
 _INPUT_HOOK = Defined(r"(clean|validate)_\w+", kind="method")
 _METHOD_FIELD = Defined(
-    r"get_\w+", kind="method", mentions=b"SerializerMethodField", when=_is_method_field
+    r"get_\w+", kind="method", file=mentions(b"SerializerMethodField"), when=_is_method_field
 )
 _METHOD = Defined(kind="method")
 _CHOICES = Each(_Given("queryset"), Unknown())
@@ -367,7 +368,7 @@ _MODELS = RuleSet(
         ThisClass(),
     ),
     Outside(
-        Defined("content_type|object_id", kind="field", mentions=b"GenericForeignKey()"),
+        Defined("content_type|object_id", kind="field", file=mentions(b"GenericForeignKey()")),
         "field",
         "a GenericForeignKey reads it by its default name",
         by_name=True,
@@ -443,7 +444,7 @@ _MODELS = RuleSet(
 
 _SERVING = RuleSet(
     Refers(
-        Defined(kind="field", mentions=b"class Meta", when=_stands_for_a_field),
+        Defined(kind="field", file=mentions(b"class Meta"), when=_stands_for_a_field),
         Name(),
         Computed("django:stood_for", ThisClass()),
         kind="override",
@@ -462,14 +463,14 @@ _SERVING = RuleSet(
 )
 
 _SETTINGS_FILES = RuleSet(
-    Visits(Defined("[A-Z][A-Z0-9_]*", inside="", when=_is_setting), _declare_setting),
+    Visits(Defined("[A-Z][A-Z0-9_]*", inside="", file=_is_setting), _declare_setting),
     Outside(
-        Defined(_READ_BY_LIBRARIES, inside="", when=_is_djangos_setting),
+        Defined(_READ_BY_LIBRARIES, inside="", file=_is_djangos_setting),
         "setting",
         "Django or one of its apps reads it as a setting",
         by_name=True,
     ),
-    Refers(Defined(r"\w+_MODEL", inside="", when=_is_setting), Slot("value"), Models(), DOTTED),
+    Refers(Defined(r"\w+_MODEL", inside="", file=_is_setting), Slot("value"), Models(), DOTTED),
 )
 
 RULES = (_QUERIES, _MODELS, _SERVING, _SETTINGS_FILES)

@@ -22,6 +22,7 @@ from empryo.genome.extract.rules.vocabulary import (
     Slot,
     Spelling,
     Visits,
+    mentions,
 )
 from empryo.genome.extract.terms import DOTTED_NAME
 
@@ -133,7 +134,9 @@ RULES = RuleSet(
     _types_in(_typing("TypeVar", "NewType", "TypeAliasType", "assert_type"), Arguments(1)),
     _types_in(_typing("TypeVar", "ParamSpec"), Argument(keyword="bound")),
     _types_in(_typing("TypeVar", "ParamSpec"), Argument(keyword="default")),
-    _types_in(Defined(kind="variable|field", mentions=b"TypeAlias", when=_is_alias), Slot("value")),
+    _types_in(
+        Defined(kind="variable|field", file=mentions(b"TypeAlias"), when=_is_alias), Slot("value")
+    ),
     Visits(_typing(*_NAMED_AGAIN.split()), _read_own_name),
     Visits(Call("collections.namedtuple", "enum.Enum", "enum.IntEnum"), _read_own_name),
     Returns(_typing("cast"), _OfType()),
