@@ -35,7 +35,7 @@ def unpacked(target: Node) -> tuple[Node, bool, list[int]] | None:
 
 def narrowings(syntax: ParsedFile) -> dict[str, list[Narrowing]]:
     """Return, by name, where an `isinstance` test has passed."""
-    found = defaultdict(list)
+    found: dict[str, list[Narrowing]] = defaultdict(list)
     for call in syntax.nodes_at(rb"isinstance\(\w+,") if syntax.family.name == "python" else ():
         arguments = call.children[-1].named_children if call.type == "call" else []
         if len(arguments) != 2 or syntax.text(call.children[0]) != "isinstance":

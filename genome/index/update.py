@@ -16,7 +16,13 @@ from empryo.genome.languages import Family, families_in, family_of, language_nam
 from empryo.genome.languages.referrers import ReferrerSource, readers_of, referrers_among
 from empryo.genome.resolve.memo import additions
 from empryo.genome.resolve.modules.base import ancestors
-from empryo.genome.resolve.modules.packages import LAYOUT, changed_tables, lookup_keys
+from empryo.genome.resolve.modules.packages import (
+    LAYOUT,
+    changed_tables,
+    lookup_keys,
+    presence_key,
+    table_key,
+)
 
 Progress = Callable[[str, int, int], None]
 """A callback that receives a phase, the number of files done, and their total."""
@@ -137,8 +143,7 @@ class _Update:
             stale.update(folder or "./" for folder in ancestors(path))
         for path in different:
             stale.update(*(lookup_keys(side[path]) for side in (old, entries) if path in side))
-        for path in added_or_removed | changed.keys():
-            stale.update(changed_tables(old.get(path), entries.get(path)))
+        stale.update(self._table_keys(added_or_removed | changed.keys()))
         stale.update([LAYOUT] if relocate else [])
         missed = set[str]().union(*grown.values())
 
@@ -158,6 +163,15 @@ class _Update:
                 del cache[key]
         genome.reuse_incoming(self._before)
         return replace(genome, parsed=parsed)
+
+    def _table_keys(self, paths: Iterable[str]) -> Iterator[str]:
+        """Yield the keys of the tables in which these files changed something."""
+        for path in paths:
+            for table in changed_tables(self._old.get(path), self._entries.get(path)):
+                yield table_key(table)
+                before, after = self._before.packages.tables, self._genome.packages.tables
+                if (table in before) != (table in after):
+                    yield presence_key(table)
 
     def _is_setting(self, path: str) -> bool:
         """Return whether a file may change what imports mean."""

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from pkgutil import resolve_name
 
 from empryo.genome.base.intervals import Nesting
@@ -19,7 +19,7 @@ from empryo.genome.languages import family_of, language_of
 from empryo.genome.resolve.fixtures import FIXTURE_ROLES, Fixtures
 from empryo.genome.resolve.lookup import Classes, Lookup
 from empryo.genome.resolve.memo import IndexedFiles, Memo
-from empryo.genome.resolve.modules.packages import extension_key
+from empryo.genome.resolve.modules.packages import extension_key, presence_key
 from empryo.genome.resolve.python_values import CONTAINERS, FORMS, PythonValues, container_member
 from empryo.genome.resolve.values import (
     FOREIGN,
@@ -36,6 +36,8 @@ _VARIABLE_KINDS = frozenset({"variable", "constant", "field", "property", "type"
 _OPAQUE = frozenset({"foreign", "missing", "many", "callable", "giving", "keys", "outside"})
 _UNWRAPS = {"keyed": "keys", "unboxed": "boxed"}
 _MAX_STEPS = 80
+_DJANGO = "django"
+"""The table that has entries in a project that uses Django."""
 
 
 class Evaluator:
@@ -52,6 +54,11 @@ class Evaluator:
         self._framework = cache(
             lambda name: resolve_name(f"{__package__}.frameworks.{name}:Resolver")(self)
         )
+
+    @cached_property
+    def _has_django(self) -> bool:
+        """It bears on every member, so `link` notes once that each file depends on it."""
+        return _DJANGO in self.memo.genome.packages.tables
 
     def _resolve(self, resolver: str, *arguments: object) -> Values:
         """Call a framework's resolver, such as `django:field`. It is loaded on first use."""
@@ -93,7 +100,7 @@ class Evaluator:
                 values = held
             if (not values or values in NOT_HERE) and family_of(path).extension_methods:
                 values = self.lookup.extension_methods(path, term[2]) or values
-            if self.memo.declared("django"):
+            if self._has_django:
                 values = self._resolve("django:member", path, term, held, values)
         elif form == "rule":
             values = self._resolve(term[1], path, *term[2:])
@@ -103,7 +110,7 @@ class Evaluator:
             values = (("module", module, "") if module else FOREIGN,)
         elif len(values := tuple(self._evaluate(path, term, receivers))) > 1:
             values = tuple(dict.fromkeys(values))[:MAX_VALUES]
-        if form == "keyword" and not values and self.memo.declared("django"):
+        if form == "keyword" and not values and self._has_django:
             values = self._resolve("django:keyword", path, *term[1:])
         self._depth -= 1
         return values
@@ -386,7 +393,7 @@ class Evaluator:
 def link(evaluator: Evaluator, path: str) -> tuple[Links, set[str]]:
     """Return the file's links, and the keys that they depend on."""
     memo, family = evaluator.memo, family_of(path)
-    memo.consulted = set()
+    memo.consulted = {presence_key(_DJANGO)}
     facts = memo.facts(path)
     assert facts
     uses, line_starts = facts.uses()

@@ -81,7 +81,8 @@ def _table(sets: tuple[RuleSet, ...]) -> _Table:
 
 
 def _is_call(place: Call, found: Found) -> bool:
-    fits = any(map(place.pattern.fullmatch, found.origins))
+    _, dot, name = found.code.syntax.text(found.match["callee"][0]).rpartition(".")
+    fits = bool(dot and name in place.methods) or any(map(place.pattern.fullmatch, found.origins))
     return fits and (not place.when or bool(place.when(found)))
 
 

@@ -31,6 +31,8 @@ class Call:
 
     def __init__(self, *origins: str, when: Callable[[Found], object] | None = None) -> None:
         self.names = {origin.rpartition(".")[2] for origin in origins}
+        self.methods = {name for name in self.names if f"*.{name}" in origins}
+        """The names that fit on any receiver, whose origins need not be worked out."""
         self.when, self._origins = when, origins
 
     @cached_property

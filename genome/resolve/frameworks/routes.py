@@ -93,7 +93,7 @@ class Resolver:
 
     def _routes_by_word(self, _: str, key: str) -> Values:
         """Return one value, which holds a table's routes by each literal segment that they have."""
-        mounts = next((value[1] for value in self._memo.cached(self._mounts, "", "")), {})
+        mounts: _Mounts = next((v[1] for v in self._memo.cached(self._mounts, "", "")), {})
         table: dict[str, list[_Route]] = defaultdict(list)
         for path, (holder, url, view, verbs) in self._memo.declared(key):
             for prefix in islice(_prefixes(mounts, self._router(path, holder)), _MAX_PREFIXES):

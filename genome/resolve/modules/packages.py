@@ -59,10 +59,15 @@ def table_key(key: str) -> str:
     return f"{_PREFIX}={key}"
 
 
+def presence_key(key: str) -> str:
+    """Return the key for a result that depends only on whether a table has any entries."""
+    return f"{_PREFIX}!{key}"
+
+
 def changed_tables(old: Entry | None, new: Entry | None) -> set[str]:
-    """Return the keys of the tables to which two versions of a file add different entries."""
+    """Return the tables to which two versions of a file add different entries."""
     before, after = (entry.declares if entry else {} for entry in (old, new))
-    return {table_key(key) for key in {*before, *after} if before.get(key) != after.get(key)}
+    return {key for key in {*before, *after} if before.get(key) != after.get(key)}
 
 
 class Packages:
