@@ -31,7 +31,7 @@ class ReferrerSource(Source):
 
 
 _UNOPENED = re.compile(
-    r"""(^|/)(\.(?!github/)[^/]+|secrets)/
+    r"""(^|/)(\.(?!github/)[^/]+|secrets)/ | (^|/)\.env[^/]*$
     | (secret|credential|password|token|key|account|adminsdk|kube|vault|hosts|tfvars|tfrc|tfstate
         |\.env|local\.settings|[.-]lock\.|id_\w+sa|id_ed25519)
       [^/]*(?<=\.txt|toml|\.cfg|\.ini|yaml|\.yml|json)$""",
