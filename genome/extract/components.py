@@ -10,8 +10,8 @@ from tree_sitter import Node
 from empryo.genome.base.source import decode
 from empryo.genome.extract.definitions import Definition
 from empryo.genome.extract.facts import UNKNOWN, Term
-from empryo.genome.extract.terms import Scopes, Terms
-from empryo.genome.syntax.nodes import parts
+from empryo.genome.extract.terms import Scopes, Terms, bounded
+from empryo.genome.syntax.nodes import Span, parts
 from empryo.genome.syntax.tree import ParsedFile
 
 _OPTIONS = "default"
@@ -170,7 +170,19 @@ class Component:
         return self._terms.typed(declared) if declared else UNKNOWN
 
     def exported(self, default: Term) -> Term:
-        """Return the default export, as a function that takes the props and then the events."""
-        if self.props is UNKNOWN is self.events:
+        """Return the default export, as a function that takes props, events and then slots."""
+        taken = self.props, self.events, self._slots()
+        if all(term is UNKNOWN for term in taken):
             return default
-        return self._terms.either([default, ("callable", self.props, self.events)])
+        return self._terms.either([default, ("callable", *taken)])
+
+    def _slots(self) -> Term:
+        """Return an object that holds, under each slot's name, the props that the slot passes."""
+        slots = [
+            ("entry", ("object", *map(self._slot_prop, props, props.values())), name)
+            for name, props in self._syntax.markup.slots.items()
+        ]
+        return bounded(("object", *slots)) if slots else UNKNOWN
+
+    def _slot_prop(self, name: str, value: Span) -> Term:
+        return ("entry", self._terms.value(self._syntax.node_at(*value)), name)

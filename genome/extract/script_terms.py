@@ -55,6 +55,7 @@ _WRAPPERS: dict[str, dict[str, str]] = {
 A `boxed` value is in `.value`, and markup or a subscription takes it out.
 """
 _WRAPPER_NAMES = frozenset(name for names in _WRAPPERS.values() for name in names)
+_ASYNC_PIPE = re.compile(rb"""([\w$.?!()]+)\s*\|\s*async\s*(?:[;"')]|as\s)""")
 _IMPLIED_PROPS = {"model": "modelValue", "content": "children"}
 _RENDERS = words(
     """h createElement React.createElement createVNode createApp createSSRApp mount shallowMount
@@ -514,9 +515,13 @@ class ScriptTerms(Terms):
         position = parts(parameter.parent or function).index(parameter)
         start, end = function.byte_range
         if block := self._markup.blocks.get((start, end + 1)):
+            if block.slot and not position and (name := self.component_named(block.slot[0])):
+                return ("member", ("parameter", ("name", name), 2), block.slot[1])
             if position or not block.source:
                 return UNKNOWN
-            source = self.value(self._syntax.node_at(*block.source))
+            piped = _ASYNC_PIPE.match(self._syntax.source.data, block.source[0])
+            source = self.value(self._syntax.node_at(*(piped.span(1) if piped else block.source)))
+            source = self.wrap("unboxed", source) if piped else source
             return self.wrap("element", source) if block.is_loop else source
         callback = self._callbacks.get(function)
         return self.from_context(callback, position) if callback else UNKNOWN

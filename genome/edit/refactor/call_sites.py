@@ -203,7 +203,7 @@ class CallSites(Uses):
         if place.manner == "indirect" and name and name.type == "identifier":
             return None  # A test's `client.post(...)` reaches a route, and is no call of it.
         if is_embedded_call(source, place):
-            skipped = self._names_its_class(source, place)
+            skipped = int(self._names_its_class(source, place))
             call = embedded_call(source, place.end, signature, skipped)
             uses.embedded += [call] if call else []
             uses.lookups += [] if call else [place]

@@ -25,7 +25,7 @@ from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of
 from empryo.genome.query.targets import shown_start
 from empryo.genome.resolve.values import FOREIGN
-from empryo.genome.syntax.nodes import MEMBERS, ancestors, walk, within
+from empryo.genome.syntax.nodes import FUNCTIONS, MEMBERS, ancestors, walk, within
 from empryo.genome.syntax.tree import slot
 
 _RECEIVERS = (b"self", b"cls", b"this")
@@ -118,6 +118,13 @@ def require_movable(genome: Genome, member: Symbol, companions: Collection[str] 
         for node in walk(editor.statement):
             if adapter_of(file).is_private(node):
                 raise file.refusal(node, f"`{file.text(node)}` only works in {member.parent}.")
+        value = slot(editor.definition.match, "value") if editor.kind in DATA_KINDS else None
+        for node in walk(value, stop=FUNCTIONS) if value else ():
+            # A field is set when its class's constructor starts, which is sooner in a base.
+            if node.type == "this" and file.text((node.parent or node).children[-1]) not in moving:
+                raise file.refusal(
+                    node, f"`this` would be in another state when {member.name} is set."
+                )
         for use in variables_of(file).between(*extent(editor)):
             name, scope = use.variable
             is_outer = use.variable.is_local and not within(scope.node, extent(editor))

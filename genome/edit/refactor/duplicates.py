@@ -1,5 +1,6 @@
 """Tell whether definitions are the same code, apart from their names, layout and documentation."""
 
+import posixpath
 from collections.abc import Hashable, Iterator
 
 from tree_sitter import Node
@@ -7,7 +8,9 @@ from tree_sitter import Node
 from empryo.genome.analysis.variables import Variable, variables_of
 from empryo.genome.edit.definitions.definition_editor import DefinitionEditor
 from empryo.genome.edit.imports.edit import open_imports
+from empryo.genome.edit.imports.model import ImportFile
 from empryo.genome.edit.imports.resolution import ImportResolver
+from empryo.genome.edit.move.references import callee_of
 from empryo.genome.extract.facts import Symbol
 from empryo.genome.syntax.nodes import FUNCTIONS, docstring, enclosing, start_of, within
 
@@ -62,6 +65,10 @@ def _tokens(resolver: ImportResolver, symbol: Symbol, keeps_parameters: bool) ->
             yield "end"
         elif node.is_extra or node.type in _NO_MEANING or _is_remark(node):
             continue
+        elif node.type == "meta_property":
+            yield symbol.path, node.text
+        elif node.type == "string_fragment" and (module := _loaded(imports, node)):
+            yield module
         elif node.type in _TEXTS:
             yield tuple(file.bytes_of(node).splitlines())
         elif not node.children:
@@ -71,6 +78,13 @@ def _tokens(resolver: ImportResolver, symbol: Symbol, keeps_parameters: bool) ->
         else:
             yield node.type
             pending += (None, *reversed(node.children))
+
+
+def _loaded(file: ImportFile, string: Node) -> str:
+    """Return the path that a relative `import()` or `require()` loads, or ""."""
+    text = file.syntax.text(string)
+    is_load = text.startswith(".") and callee_of(file, string) in ("import", "require")
+    return posixpath.normpath(posixpath.join(posixpath.dirname(file.path), text)) * is_load
 
 
 def _is_remark(node: Node) -> bool:

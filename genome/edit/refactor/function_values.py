@@ -25,9 +25,15 @@ from empryo.genome.syntax.nodes import parts
 from empryo.genome.syntax.tree import ParsedFile
 
 _ARGUMENT_COUNTS = {
-    1: re.compile(rb"\.(then|catch)$|^(filter|(itertools\.)?(takewhile|dropwhile|filterfalse))$"),
+    0: re.compile(
+        rb"\.finally$|^(queueMicrotask|nextTick|computed|use(Layout)?Effect|useMemo|onDestroy"
+        rb"|on(Before)?(Mount|Unmount|Update)(e?d)?)$"
+    ),
+    1: re.compile(
+        rb"\.(then|catch)$|^(requestAnimationFrame|watchEffect|filter|itertools\.(takewhile|dropwhile|filterfalse))$"
+    ),
     2: re.compile(rb"\.(sort|toSorted)$|^Array\.from$|^(functools\.)?reduce$"),
-    3: re.compile(rb"\.(map|flatMap|forEach|filter|find(Last)?(Index)?|some|every)$"),
+    3: re.compile(rb"^watch$|\.(map|flatMap|forEach|filter|find(Last)?(Index)?|some|every)$"),
     4: re.compile(rb"\.reduce(Right)?$"),
 }
 """The functions that only call what they are given, by how many arguments they pass to it."""
@@ -38,7 +44,8 @@ _DOM_HANDLER = re.compile(
 _HOLDS_A_VALUE = words(
     """arguments argument_list keyword_argument pair array list tuple variable_declarator assignment
     assignment_expression public_field_definition field_definition return_statement jsx_expression
-    parenthesized_expression ternary_expression conditional_expression object"""
+    parenthesized_expression ternary_expression conditional_expression object binary_expression
+    boolean_operator assignment_pattern object_assignment_pattern default_parameter"""
 )
 _WORD = re.compile(rb"[\w$]+")
 
@@ -71,12 +78,15 @@ class FunctionValue:
         if holder.type == "keyword_argument" and holder.parent:
             is_key = file.bytes_of(holder).startswith(b"key")
             return 1 if is_key and _TAKES_A_KEY.search(self._head(holder.parent)) else None
-        if holder.type in ("arguments", "argument_list"):
+        # A component is looked for as itself, as in `wrapper.find(Tag)`.
+        if holder.type in ("arguments", "argument_list") and not file.text(self.name)[0].isupper():
             head = self._head(holder)
+            if head.removeprefix(b"window.") in (b"setTimeout", b"setInterval"):
+                return max(len(parts(holder)) - 2, 0)
             if holder.type == "argument_list" and head == b"map":
                 return len(parts(holder)) - 1
-            # Python's methods of these names are a library's, and may pass anything.
-            is_known = holder.type == "arguments" or b"." not in head or b"tools." in head
+            # In Python, most of these names are a library's, and may pass anything.
+            is_known = holder.type == "arguments" or re.match(rb"(filter|reduce)$|\w+tools\.", head)
             counts = (count for count, heads in _ARGUMENT_COUNTS.items() if heads.search(head))
             return next(counts, None) if is_known else None
         start = max(site.start_byte - 2000, 0)
@@ -99,7 +109,7 @@ class FunctionValue:
         is_directive = file.markup.holding(*site.byte_range) and before.endswith(b":")
         # A lambda in a class's body does not see the names of that body.
         is_hidden = (use := variables_of(file).at(site)) and use.variable.scope.kind == "class"
-        if holder.type not in _HOLDS_A_VALUE or is_directive or is_hidden:
+        if holder.type not in _HOLDS_A_VALUE or is_directive or is_hidden or (use and use.writes):
             return False
         defaults = [each.default for each in self._parameters if self._needs_default(each)]
         return (

@@ -39,6 +39,8 @@ class Block(NamedTuple):
     source: Span | None
     """The expression that gives the first name its value."""
     is_loop: bool
+    slot: tuple[Span, str] | None = None
+    """The name of the component's element, and that of its slot, which gives the value instead."""
 
 
 class Word(NamedTuple):
@@ -73,6 +75,8 @@ class Markup:
     """The prop that each expression is the value of, by the expression's span."""
     shorthands: dict[Span, Shorthand] = field(default_factory=dict)
     """By the span of their name."""
+    slots: dict[str, dict[str, Span]] = field(default_factory=dict)
+    """The expression of each prop that a slot passes to its content, by the names of both."""
     sees_script: bool = True
     """Whether the top-level names of the scripts are visible."""
     is_unread: bool = False

@@ -109,7 +109,13 @@ class Scanner:
         return self.text(span)
 
     def declare(
-        self, names: Span, source: Span | None = None, *, is_loop: bool = False, depth: int = -1
+        self,
+        names: Span,
+        source: Span | None = None,
+        *,
+        is_loop: bool = False,
+        depth: int = -1,
+        slot: tuple[Span, str] | None = None,
     ) -> None:
         """Record names that are visible in the open element or block at `depth`."""
         if self._open_blocks >= _MAX_BLOCKS:
@@ -122,7 +128,7 @@ class Scanner:
             )
             self.markup.fragments.append(fragment)
             holder.blocks.append(
-                (fragment.framed, Block((holder.start, 0), names, source, is_loop))
+                (fragment.framed, Block((holder.start, 0), names, source, is_loop, slot))
             )
 
     def push(self, name: bytes, start: int) -> None:

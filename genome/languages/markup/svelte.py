@@ -108,7 +108,8 @@ class _Svelte(Scanner):
                     at = self._braces(at)
 
     def _pass(self, tag: Tag, name: Span) -> None:
-        if self._is_component(tag.name):
+        is_chosen = self.text(tag.name) in (b"svelte:component", b"svelte:self")
+        if is_chosen or self._is_component(tag.name):
             self.markup.words.append(Word("prop", name, tag.name))
 
     def _declares(self, tag: Tag, attribute: Attribute, directive: re.Match[bytes]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from empryo.genome.languages.markup.model import Markup, Shorthand, Span, Word
+from empryo.genome.languages.markup.model import Markup, Shorthand, Span, Word, camel_case
 from empryo.genome.languages.markup.scanner import (
     EXPRESSION,
     NAME,
@@ -106,12 +106,19 @@ class _Vue(Scanner):
             if kind == b"bind" and match["argument"]:
                 self._same_name(argument, name[1])
         elif kind == b"slot":
-            self.declare(value)
+            owner = self.open[-2 if self.text(tag.name) == b"template" else -1]
+            element = owner.start + 1, owner.start + 1 + len(owner.name)
+            slot = element, (match["argument"] or b"default").decode(errors="replace")
+            self.declare(value, slot=None if match["computed"] else slot)
         elif kind == b"for" and (loop := _LOOP.match(self.data, *value)):
             self.declare(loop.span("names"), self.code(loop.span("source"), quote), is_loop=True)
         else:
             has_statements = kind == b"on" and b";" in self.text(value)
             span = self.code(value, quote, STATEMENTS if has_statements else EXPRESSION)
+            if kind == b"bind" and self.text(tag.name) == b"slot" and match["argument"]:
+                own = self.values(tag).get(b"name", b"default").decode(errors="replace")
+                key = camel_case(match["argument"].decode(errors="replace"))
+                self.markup.slots.setdefault(own, {})[key] = span
             if kind == b"bind" and self.text(tag.name) not in _NATIVE_TAGS:
                 word = (
                     Word("prop", argument, tag.name)
