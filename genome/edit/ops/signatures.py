@@ -85,11 +85,12 @@ class AddParameter(_WithCalls):
 
     def _affects_others(self, transaction: Transaction, editor: DefinitionEditor) -> bool:
         """Return whether it is optional, and overrides need it or a `map` may fill it."""
-        if editor.syntax.language.name not in SCRIPTS:
+        if editor.syntax.language.name not in SCRIPTS or is_constructor(editor.symbol):
             return False
-        kinds = {site[3] for _, site in transaction.genome.sites(*editor.symbol[:2])}
-        may_be_filled = "value" in kinds and adapter_of(editor.syntax).loose_calls
-        if is_constructor(editor.symbol) or not (may_be_filled or "override" in kinds):
+        kinds = {"override"} if editor.is_member else set()
+        kinds |= {"value"} if adapter_of(editor.syntax).loose_calls else set()
+        sites = transaction.genome.sites(*editor.symbol[:2]) if kinds else ()
+        if not any(site[3] in kinds for _, site in sites):
             return False
         return parse_parameter(editor.syntax, editor.file.encoded(self.code.strip()))[1].optional
 
