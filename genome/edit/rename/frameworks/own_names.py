@@ -36,10 +36,12 @@ def follow_own_name(renaming: Renaming) -> None:
     head = renaming.code_of(symbol)[: symbol.name_starts[0] - symbol.start]
     if _COMMAND.search(head):
         renaming.confirm(symbol, f"The command line takes its command's name from {symbol.name}.")
-    handlers = b"\n".join(map(renaming.code_of, _handlers(renaming, symbol)))
+    given = list(_handlers(renaming, symbol))
+    handlers = b"\n".join(map(renaming.code_of, given))
+    hooks = (hook for each in given for hook in _hooks(renaming, each))
     name = re.escape(renaming.old)
     reason = f"This string may come from the name of {renaming.old}, as `__name__` gives it."
-    if keyed := _KEYED_BY_NAME.search(handlers):
+    if keyed := _KEYED_BY_NAME.search(b"\n".join(map(renaming.code_of, hooks))):
         old, new = (each.lower() if keyed[1] else each for each in (renaming.old, renaming.new))
         offer_strings(renaming, rf"""(?<=["'])({re.escape(old)})(?=["'])""", new, reason)
     compared = rf"""__name__(?:\)? [=!]=|,| in [(\[{{][^\n]*?) *["']({name})["']"""
@@ -68,6 +70,14 @@ def _handlers(renaming: Renaming, symbol: Symbol) -> Iterator[Symbol]:
         yield from [owner] * (symbol.kind == "class")
         end = owner.header[1] if owner.kind == "class" else owner.name_starts[0]
         yield from renaming.named_in(owner.path, owner.start, end)
+
+
+def _hooks(renaming: Renaming, handler: Symbol) -> list[Symbol]:
+    """Return the part of a handler that runs when it is given a definition."""
+    if handler.kind != "class":
+        return [handler]
+    names = (f"{handler.qualified}.__{name}__" for name in ("init_subclass", "new", "init", "call"))
+    return [hook for name in names for hook in renaming.genome.named(handler.path, name)]
 
 
 def _without_docs(renaming: Renaming, symbol: Symbol) -> bytes:

@@ -115,7 +115,7 @@ def _template(code: Code, node: Node) -> str:
 def _patterns(code: Code, name: Node, *, is_own: bool = False) -> list[str]:
     """Return the patterns, such as `visit_*`, of the names that an expression is built to be.
 
-    One as wide as `_*` counts only for a class's own members.
+    One as wide as `_*` counts only for a class's or a module's own names.
     """
     built = (re.sub(r"\*+", "*", _template(code, node)) for node in _sources(code, name))
     patterns = (each for each in built if "*" in each and re.fullmatch(r"[\w*]+", each))
@@ -147,7 +147,8 @@ def _read_namespaces(code: Code) -> None:
             term = member_of(owner, name) if owner else ("name", name)
             code.use(term, start, start + len(encode(name)), "label")
         is_stored = holder.parent and holder.parent.child_by_field_name("left") == holder
-        for pattern in _patterns(code, key) or _any_name(code, key) * (is_global and not is_stored):
+        patterns = _patterns(code, key, is_own=is_global)
+        for pattern in patterns or _any_name(code, key) * (is_global and not is_stored):
             code.dispatch(owner, pattern, key)
 
 
