@@ -42,10 +42,12 @@ def derive(genome: Genome, snapshot: Snapshot, progress: Progress | None = None)
     if previous.disk and (previous.disk, previous.overlays) == (snapshot.disk, snapshot.overlays):
         return genome.with_snapshot(snapshot)
     has_same_paths = bool(previous.disk) and previous.paths == snapshot.paths
-    # A project's languages decide which other files are indexed, and how they are read.
-    has_same_families = has_same_paths or families_in(old) == families_in(snapshot.paths)
-    known = old if has_same_families else {path: old[path] for path in filter(language_of, old)}
-    stamps = _stamps(snapshot, old if has_same_paths else _indexed_paths(snapshot, known))
+    paths, known = old.keys() if has_same_paths else _indexed_paths(snapshot, old), old
+    if paths != old.keys() and families_in(old) != families_in(paths):
+        # A project's languages decide which other files are indexed, and how they are read.
+        known = {path: old[path] for path in filter(language_of, old)}
+        paths = _indexed_paths(snapshot, known)
+    stamps = _stamps(snapshot, paths)
     changed = {
         path: stamp
         for path, stamp in stamps.items()
@@ -62,13 +64,13 @@ def facts_key(path: str, data: bytes) -> str:
     return digest(encode(path) + b"\0" + data)
 
 
-def _indexed_paths(snapshot: Snapshot, known: Mapping[str, Entry]) -> list[str]:
+def _indexed_paths(snapshot: Snapshot, known: Mapping[str, Entry]) -> set[str]:
     """Return the source files, their settings files, and the other files that may refer to them."""
-    families = families_in(snapshot.paths)
     paths = {path for path in snapshot.paths if path in known or language_of(path)}
+    families = families_in(paths)
     rest = snapshot.paths - paths
     paths.update(referrers_among(rest, {family.name for family in families}))
-    return list(paths.union(*(filter(family.settings.search, rest) for family in families)))
+    return paths.union(*(filter(family.settings.search, rest) for family in families))
 
 
 def _stamps(snapshot: Snapshot, paths: Iterable[str]) -> dict[str, Stamp]:

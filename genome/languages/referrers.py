@@ -30,13 +30,11 @@ class ReferrerSource(Source):
     readers: tuple[str, ...]
 
 
-_UNOPENED = re.compile(
-    r"""(^|/)(\.(?!github/)[^/]+|secrets)/ | (^|/)\.env[^/]*$
+_UNOPENED = r"""(?xi)
+    (^|/)(\.(?!github/)[^/]+|secrets)/ | (^|/)\.env[^/]*$
     | (secret|credential|password|token|key|account|adminsdk|kube|vault|hosts|tfvars|tfrc|tfstate
         |\.env|local\.settings|[.-]lock\.|id_\w+sa|id_ed25519)
-      [^/]*(?<=\.txt|toml|\.cfg|\.ini|yaml|\.yml|json)$""",
-    re.VERBOSE | re.IGNORECASE,
-)
+      [^/]*(?<=\.txt|toml|\.cfg|\.ini|yaml|\.yml|json)$"""
 """The index has no reason to open tools' folders, lock files, or data that may hold secrets."""
 _NO_HISTORY = r"(?i)^(?!(.*/)?(change(s|log)|history|news|releases?|release.notes)(\.\w+$|/))"
 """A document that tells of the past keeps the names of that time."""
@@ -62,7 +60,7 @@ REFERRERS: tuple[Referrer, ...] = (
 def readers_of(path: str, families: Collection[str]) -> tuple[str, ...]:
     """Return the readers of a file, in a project with code in these families."""
     readers = [r.reader for r in REFERRERS if r.family in families and r.fits(f"/{path}")]
-    return () if readers and _UNOPENED.search(path) else tuple(readers)
+    return () if readers and re.search(_UNOPENED, path) else tuple(readers)
 
 
 def referrers_among(paths: Iterable[str], families: Collection[str]) -> Iterator[str]:
