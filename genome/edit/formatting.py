@@ -1,10 +1,12 @@
 """Leave the files that a batch changed as the project's formatters would.
 
 A new file is formatted, and one that was clean stays clean. Any other file gets only the changes
-to the lines that the batch wrote. A formatter that fails leaves a note.
+to the lines that the batch wrote, and its sorted imports stay sorted. A formatter that fails
+leaves a note.
 """
 
 import asyncio
+import re
 from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -99,13 +101,17 @@ class _Run:
             fixed = {at for at, line in enumerate(draft) if line in kept}
             if old == ideal_old and all(fixed.isdisjoint(_reach(c, draft)) for c in changes):
                 whole[path] = ideal[path]
-            elif not self._formatter.sorts_imports:
-                written, untidy = _written_and_untidy(old, ideal_old, draft)
-                reaches = ((change, _reach(change, draft)) for change in changes)
-                taken = [
-                    c for c, lines in reaches if lines & written and not lines & (untidy | fixed)
-                ]
-                partial |= {path: _with_changes(draft, ideal[path], taken)} if taken else {}
+                continue
+            written, untidy = _written_and_untidy(old, ideal_old, draft)
+            # To put a written import in its place, a sorter has to move the lines around it.
+            sorts = self._formatter.sorts_imports
+            reaches = ((change, _reach(change, draft)) for change in changes)
+            taken = [
+                c for c, at in reaches if (sorts or at & written) and not at & (untidy | fixed)
+            ]
+            lines = _with_changes(draft, ideal[path], taken)
+            if taken and (not sorts or _words(lines) == _words(draft)):
+                partial[path] = lines
         # Some of a formatter's changes are the same code only if formatting them gives the rest.
         completed = await self._format(after, partial)
         return whole | {
@@ -158,6 +164,10 @@ def _with_changes(old: Sequence[bytes], new: Sequence[bytes], changes: Iterable[
     for start, end, new_start, new_end in sorted(changes, reverse=True):
         lines[start:end] = new[new_start:new_end]
     return lines
+
+
+def _words(lines: Lines) -> list[bytes]:
+    return sorted(re.findall(rb"\w+", b"".join(lines)))
 
 
 def _lines(data: bytes) -> Lines:

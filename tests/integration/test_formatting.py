@@ -76,6 +76,16 @@ async def test_imports_are_sorted_as_they_will_be_on_disk(write, installed, tool
     assert files["use.py"].startswith("import yaml\n\nfrom basil import Z\nfrom mint import M\n")
 
 
+async def test_sorted_imports_stay_sorted_beside_unsorted_ones(write, installed):
+    installed("ruff")
+    later = "\nprint(M, Z)\n\n\ndef f():\n    import sys\n    import os\n"
+    root = write({"pyproject.toml": RUFF, "zest.py": "Z = 1\n", "mint.py": "M = 1\n"})
+    write({"use.py": "from mint import M\nfrom zest import Z\n" + later})
+    move = {"op": "move_file", "path": "zest.py", "to": "basil.py"}
+    files, _ = await staged(root, {"op": "add_import", "path": "use.py", "module": "json"}, move)
+    assert files["use.py"] == "import json\n\nfrom basil import Z\nfrom mint import M\n" + later
+
+
 async def test_a_new_file_is_formatted_but_verbatim_text_is_not(write, installed):
     installed("ruff")
     root = write(

@@ -20,7 +20,7 @@ from empryo.genome.base.plurals import listed
 from empryo.genome.base.source import Source, encode
 from empryo.genome.edit.changeset import ChangeSet, Renamed
 from empryo.genome.edit.identifiers import name_taken, require_identifier
-from empryo.genome.edit.imports.edit import open_imports, save
+from empryo.genome.edit.imports.edit import has_import_model, open_imports, save
 from empryo.genome.edit.imports.organize import keep_names_sorted
 from empryo.genome.edit.rename.frameworks import Renaming, follow_frameworks
 from empryo.genome.edit.rename.markup_names import markup_edits
@@ -87,7 +87,7 @@ def _rewrite(transaction: Transaction, symbol: Symbol, name: str, usage: Usage, 
     asked = {(place.path, place.line) for place in usage.possible}
     require_same_meaning(before, transaction.genome, renamed, name, member=member, asked=asked)
     renaming.finish()
-    for path in (path for path in places if path.endswith(".py") and not member):
+    for path in (path for path in places if has_import_model(path) and not member):
         was, now = (
             open_imports(before, s.source(path)) for s in (before.snapshot, transaction.snapshot)
         )
