@@ -124,8 +124,8 @@ def _outcome(
         old_imports |= {error for error in result.after if error.unresolved_import} - set(fresh)
         policy = SoftPolicy(result, role, lines, evidence, scope.notebooks)
         new += policy.apply(fresh)
-        for path, package in policy.needed.items():
-            report.uncover(path, f"it needs {package}, which is not installed. Install it.")
+        for path, reason in policy.uncovered.items():
+            report.uncover(path, reason)
     new += checks.doubtful_uses(mentions)
     own = checks.builtin_diagnostics(before, after, changes, affected.certain - report.parsed, new)
     own = [error for error in own if not is_overruled(error, after, report.parsed)]

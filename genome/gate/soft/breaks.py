@@ -22,6 +22,11 @@ def is_break(finding: Finding, statement: Statement, evidence: Evidence) -> bool
         return edits.unbinds(finding.name or finding.module.rpartition(".")[2])
     if finding.kind == "result" and not finding.found:
         return False  # Checkers differ on whether the end of a function can be reached.
+    if finding.kind == "override":
+        # Under a new base, a method may differ only in ways that no caller relies on.
+        member = re.search(r"\bdef (\w+)|^\s*(\w+)\s*[:=]", statement.text)
+        if member and not edits.redeclares(member[1] or member[2]):
+            return False
     if finding.kind == "call":
         return sees_the_callee(finding, statement, evidence) and edits.alters_code
     if finding.kind == "argument" and statement.called & edits.reordered:

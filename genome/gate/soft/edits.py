@@ -35,6 +35,19 @@ class Edits:
                 return True
         return False
 
+    def redeclares(self, member: str) -> bool:
+        """Return whether the change adds, removes or rewrites a declaration of this name."""
+
+        def declared(genome: Genome, path: str) -> list[str]:
+            symbols = genome.symbols(path) if genome.facts(path) else ()
+            own = (symbol for symbol in symbols if symbol.name == member)
+            return [f"{symbol.kind} {genome.signature(symbol)}" for symbol in own]
+
+        return any(
+            declared(self._before, self._lines.origin(path)) != declared(self._after, path)
+            for path in self._lines.changes.files
+        )
+
     def had_only_getattr(self, member: str) -> bool:
         """Return whether a changed module had a `__getattr__`, and none had this name."""
         files = self._lines.changes.files

@@ -15,6 +15,7 @@ from empryo.genome.gate.changed_lines import ChangedLines
 from empryo.genome.gate.soft.definitions import Definitions
 from empryo.genome.gate.soft.edits import Edits
 from empryo.genome.index.genome import Genome
+from empryo.genome.resolve.modules.base import ancestors
 
 _MANIFEST = re.compile(
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|tox\.(ini|toml)|noxfile\.py|\.?mypy\.ini|Pipfile|[\w.-]*\.lock"
@@ -82,6 +83,12 @@ class Evidence:
         # A script or an example may be named after the package that it uses.
         is_loose = self._top_names.get(top)
         return is_loose is not None and not (is_loose and self._is_declared(top))
+
+    def is_beside_a_launcher(self, path: str, module: str) -> bool:
+        """Return whether an import finds a module beside the `manage.py` that runs its file."""
+        paths, found = self._after.snapshot.paths, self._after.modules(path).locate(path, module)
+        roots = (folder for folder in ancestors(path) if f"{folder}manage.py" in paths)
+        return any(found.startswith(root + module.replace(".", "/")) for root in roots if root)
 
     def was_a_module(self, module: str) -> bool:
         """Return whether the change edits or deletes a file that this import could mean."""

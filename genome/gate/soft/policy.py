@@ -25,6 +25,7 @@ _OTHER_PYTHONS_NAMES = re.compile(
     "basestring|buffer|cmp|execfile|file|long|raw_input|reduce|reload|unichr|unicode|xrange"
     "|(Standard|Windows)Error|(Base)?ExceptionGroup|EncodingWarning|aiter|anext"
 )
+_NOT_ON_THE_PATH = "it imports from the folder of manage.py. Add that to the checker's search path."
 
 
 class SoftPolicy:
@@ -44,8 +45,8 @@ class SoftPolicy:
         self._old_lines = {(error.path, error.line, error.code) for error in old}
         self._old_messages = {error.message for error in old}
         self._absent, self._has_old_settings = result.absent_modules, result.has_old_settings
-        self.needed: dict[str, str] = {}
-        """The files that `apply` found to need a package that is not installed, with its name."""
+        self.uncovered: dict[str, str] = {}
+        """The files whose imports `apply` found the checker unable to follow, with the reason."""
 
     def apply(self, new: Sequence[Diagnostic]) -> list[Diagnostic]:
         """Return the `new` diagnostics with the severity that they deserve."""
@@ -59,7 +60,8 @@ class SoftPolicy:
         is_outside = path in self._outside or (path in self._notebooks and error.source != "ty")
         if not (is_soft or is_outside or self._may_need_new_settings(error)) or not has_kinds(path):
             if is_python and error.unresolved_import and self._is_required(error):
-                self.needed[path] = read_finding(error).module.partition(".")[0]
+                package = read_finding(error).module.partition(".")[0]
+                self.uncovered[path] = f"it needs {package}, which is not installed. Install it."
                 return replace(error, severity="warning")
             return error
         if (kind := kind_of(error)) == "syntax":
@@ -68,6 +70,11 @@ class SoftPolicy:
             statement = Statement(parse(self._lines.source(self._lines.after, path)), error.line)
             finding = read_finding(error)
             if self._is_excused(error, finding, statement):
+                return None
+            if finding.kind == "module" and self._evidence.is_beside_a_launcher(
+                path, finding.module
+            ):
+                self.uncovered[path] = _NOT_ON_THE_PATH
                 return None
             refuses = self._refuses_python(error, finding, statement)
         else:

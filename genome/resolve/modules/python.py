@@ -98,6 +98,10 @@ class Modules(BaseModules):
     def _is_package(self, folder: str) -> bool:
         return f"{folder}__init__.py" in self.paths or f"{folder}__init__.pyi" in self.paths
 
+    def _is_inside_package(self, folder: str) -> bool:
+        """Return whether a folder's modules are imported only through its package's name."""
+        return bool(folder) and self._is_package(folder) and f"{folder}manage.py" not in self.paths
+
     def top_package(self, module: str) -> str:
         """Return the outermost folder with an `__init__` around a module, if there is one."""
         folders = [
@@ -137,7 +141,7 @@ class Modules(BaseModules):
         parts = specifier.split(".")
         if (roots := self._roots_of.get(folder)) is None:
             around = [folder, *ancestors(folder)]
-            roots = [root for root in around if not root or not self._is_package(root)]
+            roots = [root for root in around if not self._is_inside_package(root)]
             self._roots_of[folder] = roots
         if parts[0] in sys.stdlib_module_names:
             roots = [root for root in roots if root in ("", folder)]

@@ -249,3 +249,19 @@ async def test_a_script_alone_sets_pyright_up_unless_it_only_verifies_types(
     assert [error.source for error in (await judge(edit)).new_errors] == ["pyright"]
     write({"Makefile": "types:\n\tpyright --verifytypes lib\n"})
     assert (await judge(edit)).verdict == "passed"
+
+
+async def test_a_django_project_imports_from_the_folder_of_its_manage_py(project):
+    site = {f"site/{name}.py": "" for name in ("__init__", "manage", "books/__init__", "urls")}
+    judge = project({**site, "site/books/views.py": "def index(): ...\n"})
+    for module, verdict in (("views", "unchecked"), ("forms", "failed")):
+        outcome = await judge(file("site/urls.py", f"from books.{module} import index\n"))
+        assert outcome.verdict == verdict
+
+
+async def test_an_override_refuses_only_if_the_change_redeclares_that_method(project):
+    bases = "class A:\n    def show(self, value): ...\nclass B:\n    def show(self, data): ...\n"
+    child = "import bases\nclass C(bases.A):\n    def show(self, value): ...\n"
+    judge = project({"bases.py": bases, "child.py": child})
+    assert (await judge(text("child.py", "bases.A", "bases.B"))).accepted
+    assert not (await judge(text("bases.py", "self, value", "self, value, unit"))).accepted
