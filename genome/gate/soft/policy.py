@@ -25,6 +25,7 @@ _OTHER_PYTHONS_NAMES = re.compile(
     "basestring|buffer|cmp|execfile|file|long|raw_input|reduce|reload|unichr|unicode|xrange"
     "|(Standard|Windows)Error|(Base)?ExceptionGroup|EncodingWarning|aiter|anext"
 )
+_VARIANCE = re.compile(r"\bis invariant\b")
 _NOT_ON_THE_PATH = "it imports from the folder of manage.py. Add that to the checker's search path."
 
 
@@ -138,6 +139,8 @@ class SoftPolicy:
         kind, evidence = finding.kind, self._evidence
         if kind == "opinion" or statement.catches(kind):
             return False
+        if any(_VARIANCE.search(text) for text in (error.message, *error.related)):
+            return False  # The value fits, unless the callee adds other items to it.
         if is_in_other_python(error) and SIDE_FOLDER.search(error.path):
             return False  # An example or a tool need not run on every supported Python.
         if kind == "newer-syntax":

@@ -265,3 +265,14 @@ async def test_an_override_refuses_only_if_the_change_redeclares_that_method(pro
     judge = project({"bases.py": bases, "child.py": child})
     assert (await judge(text("child.py", "bases.A", "bases.B"))).accepted
     assert not (await judge(text("bases.py", "self, value", "self, value, unit"))).accepted
+
+
+async def test_a_wider_item_type_is_no_break_for_callers_outside_the_scope(project, installed):
+    installed("pyright-langserver")
+    lib = "def send(headers: dict[str, str]) -> None: ...\n"
+    user = "import lib\nheaders = {'a': 'b'}\nlib.send(headers)\n"
+    judge = project(
+        {"lib.py": lib, "app.py": user, "pyrightconfig.json": '{"include": ["lib.py"]}'}
+    )
+    assert (await judge(text("lib.py", "str, str", "str, str | bytes"))).verdict == "passed"
+    assert (await judge(text("lib.py", "dict[str, str]", "int"))).verdict == "failed"
