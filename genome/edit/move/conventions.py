@@ -46,7 +46,7 @@ class Conventions:
 
     def __init__(self, resolver: ImportResolver) -> None:
         self._resolver, self._genome = resolver, resolver.genome
-        self._reader_of = cache(self._find_reader)
+        self.reader_of = cache(self._find_reader)
         self._modules_in = cache(self._find_modules)
 
     def reasons(self, symbol: Symbol) -> Iterator[str]:
@@ -60,7 +60,7 @@ class Conventions:
         elif facts and _is_exported(facts, name) and not name.startswith("_"):
             if is_loaded_by_path(symbol.path) or self._is_served(symbol):
                 yield f"A tool may load {symbol.path} and look for {name}."
-            elif reader := self._reader_of(symbol.path):
+            elif reader := self.reader_of(symbol.path):
                 yield f"{reader} takes its whole module, and may look for {name}."
         if facts and not (symbol.parent or facts.exports or facts.imports):
             yield from self._as_global(symbol)

@@ -35,7 +35,7 @@ from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.imports.specifiers import specifier_for
 from empryo.genome.edit.imports.unused import prune
 from empryo.genome.edit.move.by_name import NamedUses
-from empryo.genome.edit.move.conventions import is_loaded_by_path
+from empryo.genome.edit.move.conventions import Conventions, is_loaded_by_path
 from empryo.genome.edit.move.destination import Destination
 from empryo.genome.edit.move.import_cycles import LoadSimulation, make_loadable
 from empryo.genome.edit.move.kept_loads import keep_loads, load_of, with_load
@@ -110,6 +110,9 @@ def move(
     reexport = reexport or _is_published(resolver, moved, path)
     if mocks := list(mocking_places(resolver, moved, path, transaction.decisions)):
         reexport = _keep_offering(transaction, moved, f"{mocks[0]} takes it from there by its name")
+    is_export = moved.offered and not (reexport or moved.origin.exports_everything)
+    if is_export and (reader := Conventions(resolver).reader_of(home)):
+        reexport = _keep_offering(transaction, moved, f"{reader} takes the whole module")
     kept = set(moved.names) if reexport else set()
     if isinstance(to, PythonImports):
         plans = Destination(resolver, moved, to).import_plans

@@ -16,11 +16,17 @@ from empryo.genome.edit.move.references import dynamic_imports
 from empryo.genome.edit.rename.places import Place, Usage
 from empryo.genome.extract.facts import Symbol, Use
 from empryo.genome.index.genome import Genome
+from empryo.genome.languages.profile import words
 from empryo.genome.query.by_name import outside_uses
 from empryo.genome.syntax.nodes import code_in
 
 _UNSURE_ROLES = ("test", "pattern")
 """A test may go on purpose, and a name that is built at run time may never be this one."""
+_VALUE_KINDS = ("variable", "constant", "field")
+_OPERATOR = re.compile(rb"=|\+\+|--|\bdelete\b")
+_CHANGES = words(
+    "assignment_expression augmented_assignment_expression update_expression named_expression"
+)
 _DOCTEST = re.compile(rb"\s*(>>>|\.\.\.) ")
 _LOADS_FOR_DOCS = re.compile(rb"\s*(\.\. auto|:::|:members:)")
 
@@ -60,6 +66,8 @@ class Obstacles:
         for callee in _calls_when_loaded(moved):
             if not MAKES_A_VALUE.search(callee):
                 yield f"calls {callee} when its file is loaded, which may have an effect"
+        if _changes_when_loaded(moved):
+            yield "changes another value when its file is loaded"
         for editor in moved.editors:
             later = (defn for defn in editor.siblings if defn.start >= editor.definition.end)
             following = next(later, None) if editor.container().type == "enum_body" else None
@@ -136,11 +144,28 @@ def is_listing(around: Surroundings, path: str, start: int) -> bool:
     )
 
 
+def _changes_when_loaded(moved: MovedDefinitions) -> bool:
+    """Return whether the value of a variable or a field assigns, counts up or deletes."""
+    origin = moved.origin
+    values = (symbol for symbol in moved.symbols if symbol.kind in _VALUE_KINDS)
+    operators = (
+        origin.syntax.node_at(*match.span())
+        for symbol in values
+        for match in _OPERATOR.finditer(origin.source.data, symbol.name_starts[0], symbol.end)
+    )
+    return any(
+        operator.parent
+        and (operator.parent.type in _CHANGES or operator.type == "delete")
+        and not origin.variables.function_around((*operator.byte_range, "call"))
+        for operator in operators
+    )
+
+
 def _calls_when_loaded(moved: MovedDefinitions) -> Iterator[str]:
     """Yield the functions that the value of a variable or a field calls."""
     origin = moved.origin
     for symbol in moved.symbols:
-        is_value = symbol.kind in ("variable", "constant", "field")
+        is_value = symbol.kind in _VALUE_KINDS
         start, data = symbol.name_starts[0], origin.source.data
         for match in re.compile(rb"\(").finditer(data, start, symbol.end) if is_value else ():
             bracket = origin.syntax.node_at(*match.span())

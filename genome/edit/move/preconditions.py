@@ -24,7 +24,7 @@ from empryo.genome.edit.imports.python import PythonImports
 from empryo.genome.edit.imports.resolution import ImportResolver
 from empryo.genome.edit.move.import_cycles import LoadSimulation
 from empryo.genome.edit.transaction import is_utf8, spliced_range
-from empryo.genome.extract.facts import Symbol, Use
+from empryo.genome.extract.facts import LITERAL, Symbol, Use
 from empryo.genome.languages import is_test
 from empryo.genome.languages.typescript import AUGMENTS
 from empryo.genome.query.by_name import outside_uses
@@ -354,6 +354,10 @@ def _require_still_found(resolver: ImportResolver, moved: MovedDefinitions, to: 
             if sets_up and symbol.name not in moved.names and not genome.named(to, symbol.name):
                 why = f"{symbol.name} applies to the tests of {origin.path} only"
                 raise changes_behaviour(moved, why, f"Give {to} the same first.")
+    is_setting = any(symbol.value == LITERAL for symbol in moved.symbols)
+    if "hook" in roles and is_setting and not origin.path.endswith(".py"):
+        why = f"the framework reads its value from the text of {origin.path}"
+        raise changes_behaviour(moved, why, "Leave it there.")
     app = re.sub(r"(^|(?<=/))models(\.py|/.*)$", "", origin.path)
     is_model = any(way.home == DJANGO_MODELS for way in moved.registrations(resolver))
     if is_model and app != origin.path and not to.startswith(app):

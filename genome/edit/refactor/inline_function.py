@@ -269,7 +269,8 @@ def inline_function(transaction: Transaction, sites: CallSites, *, keep: bool) -
     if not sites.calls and sites.possible and transaction.decisions.undecided(transaction.snapshot):
         return
     if not sites.calls:
-        raise BadInput("not_applicable", f"Nothing calls {sites.symbol.target}. Use safe_delete.")
+        message = f"Nothing calls {sites.symbol.target} in code that can be rewritten."
+        raise BadInput("not_applicable", f"{message} Use safe_delete.")
     substitution, brought = Substitution(transaction, callee.file), defaultdict[Node, set[str]](set)
     # A call may be another's argument, and then goes where that argument goes.
     for call in sorted(sites.calls, key=lambda call: (call.node.end_byte, -call.node.start_byte)):

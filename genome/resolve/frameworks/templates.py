@@ -36,10 +36,9 @@ class Resolver:
             return given
         if name in _BUILT_IN and not bound:
             return many([OTHER]) if name == "messages" else (FOREIGN,)
-        # Where nothing says otherwise, a variable with a model's name holds that model.
-        known = {value for value in given if value != _UNTYPED}
+        # Where no view is known to give it, a variable with a model's name holds that model.
         rows = self._models.user() if name == "user" else self._models.named(name.replace("_", ""))
-        return tuple(rows) if len(rows) == 1 and known <= set(rows) else ()
+        return tuple(rows) if len(rows) == 1 and not given else ()
 
     def _given(self, path: str, term: Term) -> Values:
         held = self._models.held(path, term)
