@@ -54,6 +54,11 @@ _BUILT_IN = re.compile(
     r"(None|Literal(String)?|bool|int|float\*?|complex|str|bytes|bytearray|list|dict|set|frozenset"
     r"|tuple|Coroutine(Type)?)(\[.*)?$"
 )
+_MUTABLE = {
+    "dict": ("dict", "MutableMapping"),
+    "list": ("list", "MutableSequence"),
+    "set": ("set", "MutableSet"),
+}
 _GUESSED = re.compile(r"[&~]| -> |^TypeVar$|\| Unknown|Unknown \||\[[^]]*\|.*\[.*\|")
 """Matches the types on which checkers differ: narrowed, callable, guessed or deeply nested."""
 
@@ -88,6 +93,16 @@ class Finding:
     @property
     def is_guess(self) -> bool:
         return any(map(_GUESSED.search, self.found))
+
+    @property
+    def has_narrower_items(self) -> bool:
+        """Whether it is a container of the expected sort, with only expected kinds of item."""
+        wanted = set(re.findall(r"\w+", self.expected))
+        words = [re.findall(r"\w+", found) for found in self.found]
+        return "|" in self.expected.partition("[")[2].rpartition("]")[0] and any(
+            items and wanted >= {*items} and not wanted.isdisjoint(_MUTABLE.get(container, ()))
+            for container, *items in filter(None, words)
+        )
 
     @property
     def expects_scalar(self) -> bool:

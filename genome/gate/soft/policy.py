@@ -139,7 +139,7 @@ class SoftPolicy:
         kind, evidence = finding.kind, self._evidence
         if kind == "opinion" or statement.catches(kind):
             return False
-        if any(_VARIANCE.search(text) for text in (error.message, *error.related)):
+        if finding.has_narrower_items or _VARIANCE.search(error.message):
             return False  # The value fits, unless the callee adds other items to it.
         if is_in_other_python(error) and SIDE_FOLDER.search(error.path):
             return False  # An example or a tool need not run on every supported Python.

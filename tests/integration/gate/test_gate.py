@@ -334,7 +334,7 @@ async def test_a_changed_script_is_checked_only_if_it_is_python(edit):
 @pytest.mark.parametrize(
     ("path", "code", "target"),
     [
-        ("m.py", "class S:\n    size: int\nmake(size=2)\n", "S.size"),
+        ("m.py", "import typing\nclass S(typing.NamedTuple): size: int\nmake(size=2)\n", "S.size"),
         ("m.py", "class S:\n    size: int\nvars(S())['size']\n", "S.size"),
         (
             "m.ts",

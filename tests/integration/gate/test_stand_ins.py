@@ -267,8 +267,10 @@ async def test_an_override_refuses_only_if_the_change_redeclares_that_method(pro
     assert not (await judge(text("bases.py", "self, value", "self, value, unit"))).accepted
 
 
-async def test_a_wider_item_type_is_no_break_for_callers_outside_the_scope(project, installed):
-    installed("pyright-langserver")
+@pytest.mark.parametrize("checker", ["pyright", "ty"])
+async def test_a_wider_item_type_is_no_break_for_unchecked_callers(checker, project, installed):
+    if checker == "pyright":
+        installed("pyright-langserver")
     lib = "def send(headers: dict[str, str]) -> None: ...\n"
     user = "import lib\nheaders = {'a': 'b'}\nlib.send(headers)\n"
     judge = project(
