@@ -21,7 +21,8 @@ def harmless_keys(table, prefix=""):
 
 def test_these_keys_alone_need_no_trust():
     assert " ".join(sorted(harmless_keys(Settings))) == (
-        "compaction.at_tokens dispatch.max_steps dispatch.parallel format gate.ignore "
+        "compaction.at_tokens dispatch.max_steps dispatch.parallel format "
+        "formatting.enabled gate.ignore "
         "gate.timeout passes.desloppify passes.goal_review passes.verify permissions.ask "
         "permissions.deny shell.max_timeout shell.timeout summarize.digests summarize.titles "
         "tests.timeout"
