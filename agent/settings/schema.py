@@ -94,7 +94,7 @@ class Gate(Table):
 class Formatting(Table):
     """Whether the project's formatters run on the files that a batch changes."""
 
-    enabled: Annotated[bool, HARMLESS] = True
+    enabled: Annotated[bool, IF_LOWER] = True
 
 
 class Registry(Table):
