@@ -71,7 +71,7 @@ async def merged_actions(editor, path, word, diagnostics=()):
 def edited(editor, path, edit):
     if edit.changes:
         return applied(editor.texts[path], edit.changes[editor.uri(path)], editor.encoding)
-    (step,) = edit.document_changes
+    (step,) = (step for step in edit.document_changes if step.edits)
     assert step.text_document.version in (None, editor.versions[path])
     return applied(editor.texts[path], step.edits, editor.encoding)
 

@@ -48,7 +48,9 @@ def follow_own_name(renaming: Renaming) -> None:
     offer_strings(renaming, compared, renaming.new, reason)
     if symbol.kind == "class" and renaming.models.is_model(("instance", *symbol[:2])):
         offer_strings(renaming, _AS_MODEL.format(name), renaming.new, reason)
-    is_spelled = re.search(rf"""["'<]{name}[( ]""".encode(), _without_docs(renaming, symbol))
+    # A message such as "Length must be 2" spells the name too, and is no repr.
+    own_repr = rf"""["'<]{name}\(|<{name} """.encode()
+    is_spelled = re.search(own_repr, _without_docs(renaming, symbol))
     is_made = _MAKES_REPR.search(head) or FOREIGN in renaming.models.classes.lineage(*symbol[:2])
     if symbol.kind == "class" and not is_spelled and (is_made or _READS_NAME.search(handlers)):
         offer_strings(renaming, _IN_REPR.format(name), renaming.new, reason, in_tests=True)
