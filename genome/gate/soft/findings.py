@@ -97,7 +97,7 @@ class Finding:
     @property
     def has_narrower_items(self) -> bool:
         """Whether it is a container of the expected sort, with only expected kinds of item."""
-        wanted = set(re.findall(r"\w+", self.expected))
+        wanted = {"Unknown", "Any", *re.findall(r"\w+", self.expected)}
         words = [re.findall(r"\w+", found) for found in self.found]
         return "|" in self.expected.partition("[")[2].rpartition("]")[0] and any(
             items and wanted >= {*items} and not wanted.isdisjoint(_MUTABLE.get(container, ()))
