@@ -117,6 +117,11 @@ def private_table(key: str, path: str, test: str = "") -> str:
     return f"{key} in {path}::{test}"
 
 
+def site_owner(user: str, site: Site) -> Key:
+    """Return the symbol around a site in the file `user`."""
+    return user, site[4].partition("@")[0]
+
+
 def member_of(term: Term, name: str) -> Term:
     return ("member", shallow(term), name)
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from empryo.genome.base.graph import reachable
-from empryo.genome.extract.facts import CALLABLE_KINDS, Key, Site, Symbol
+from empryo.genome.extract.facts import CALLABLE_KINDS, Key, Site, Symbol, site_owner
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of, is_test, language_of
 from empryo.genome.query.by_name import outside_uses
@@ -113,7 +113,9 @@ class ExecutionGraph:
 
     def _referrers(self, key: Key, mode: Mode) -> Iterator[Edge]:
         is_property = any(symbol.kind == "property" for symbol in self._genome.named(*key))
-        skipped = _SKIPPED if mode == "called" or self._is_model(key) else _SKIPPED | {"type"}
+        skipped = (
+            _SKIPPED if mode == "called" or self._has_foreign_base(key) else _SKIPPED | {"type"}
+        )
         for user, site in self._genome.sites(*key):
             if site[3] not in skipped:
                 is_call = is_property or site[3] in ("call", "decorator")
@@ -121,7 +123,7 @@ class ExecutionGraph:
 
     def _around(self, path: str, site: Site, *, runs: bool) -> Iterator[Edge]:
         """Yield the code that holds a site. With `runs`, top-level code also runs on loading."""
-        is_guess, owner = site[5] == "likely", site[4].partition("@")[0]
+        is_guess, owner = site[5] == "likely", site_owner(path, site)[1]
         symbols = self._genome.named(path, owner) if owner else []
         if not symbols:
             if (block := self.tests.block_at(path, site[0])) or site[0] < self._main_guard(path):
@@ -167,7 +169,7 @@ class ExecutionGraph:
             return
         named = Node(member.path if self._is_large else "", member.name, "named")
         yield Edge(named, needs=self._instances(member))
-        is_data = not is_function(member) and self._has_foreign_base(member)
+        is_data = not is_function(member) and self._has_foreign_base(owner[:2])
         if is_data or self._is_called_back(member, named):
             yield Edge(self._instances(member) or owner)
 
@@ -178,7 +180,7 @@ class ExecutionGraph:
             return True
         sites = (site for used in (key, *self._overridden(key)) for _, site in genome.sites(*used))
         if not any(site[3] not in _SKIPPED and _member(site[4]) != method.name for site in sites):
-            return self._has_foreign_base(method) or not self.edges(named)
+            return self._has_foreign_base((method.path, method.parent)) or not self.edges(named)
         through_super = self._unresolved_in(method.path).get(f"super.{method.name}", ())
         return any(site[4].startswith(f"{method.parent}.") for site in through_super)
 
@@ -193,9 +195,6 @@ class ExecutionGraph:
         is_class = any(owner.kind in ("class", "struct") for owner in owners)
         return Node(member.path, member.parent, "made") if is_class else None
 
-    def _has_foreign_base(self, member: Symbol) -> bool:
-        return FOREIGN in self.tests.classes.lineage(member.path, member.parent)
-
     def _registries(self, function: Symbol) -> Iterator[Edge]:
         """Yield the values that a function's decorators name, since they are likely to keep it."""
         for file, by_name in self._genome.links(function.path).items():
@@ -208,16 +207,18 @@ class ExecutionGraph:
         """Yield the code that names a class or one of its subclasses, and so may make one."""
         for user, site in self._genome.sites(node.path, node.name):
             if site[3] == "inherit":
-                yield Edge(Node(user, site[4].partition("@")[0], "made"))
-            elif site[3] not in _SKIPPED and (site[3] != "type" or self._is_model(node[:2])):
+                yield Edge(Node(*site_owner(user, site), "made"))
+            elif site[3] not in _SKIPPED and (
+                site[3] != "type" or self._has_foreign_base(node[:2])
+            ):
                 yield from self._around(user, site, runs=site[3] == "call")
         for symbol in self._genome.named(node.path, node.name)[:1]:
             # A runner makes a test class, and a library makes a class that another one holds.
             if symbol.parent or self.tests.at(node.path, node.name):
                 yield Edge(Node(node.path, symbol.parent or node.name, "held"))
 
-    def _is_model(self, key: Key) -> bool:
-        """Return whether a library may make instances of a class where it is only a type."""
+    def _has_foreign_base(self, key: Key) -> bool:
+        """Return whether a class extends a library's, which may then make it and call it."""
         return FOREIGN in self.tests.classes.lineage(*key)
 
     def _class_sites(self, owner: Node) -> Iterator[tuple[str, Site]]:

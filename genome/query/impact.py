@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from empryo.genome.extract.facts import Key, Site, Symbol
+from empryo.genome.extract.facts import Key, Symbol, site_owner
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of, is_test
 from empryo.genome.query.by_name import outside_uses
@@ -172,7 +172,7 @@ class _Search:
             for user, sites in self._genome.incoming(used[0]).get(used[1], ()):
                 # Calling a base's method can run this override, but it does not run its siblings.
                 runs = (site for site in sites if used is key or site[3] != "override")
-                yield from sorted({owner_of(user, site) for site in runs})
+                yield from sorted({site_owner(user, site) for site in runs})
             through = [base for base in self._dispatched_from(used) if base not in self._dispatched]
             self._dispatched.update(through)
             pending += through
@@ -184,10 +184,6 @@ class _Search:
             is_operator = name.startswith("__") and name.endswith("__")
             if is_operator and name not in family_of(key[0]).constructors:
                 yield (key[0], parent)
-
-
-def owner_of(user: str, site: Site) -> Key:
-    return user, site[4].partition("@")[0]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from empryo.genome.base.graph import reachable
 from empryo.genome.base.intervals import Nesting
-from empryo.genome.extract.facts import CALLABLE_KINDS, Key, Symbol
+from empryo.genome.extract.facts import CALLABLE_KINDS, Key, Symbol, site_owner
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of, is_test
 from empryo.genome.resolve.evaluate import Evaluator
@@ -87,7 +87,7 @@ class ProjectTests:
 
     def subclasses(self, key: Key) -> Iterator[Key]:
         sites = self._genome.sites(*key)
-        return ((user, site[4].partition("@")[0]) for user, site in sites if site[3] == "inherit")
+        return (site_owner(user, site) for user, site in sites if site[3] == "inherit")
 
     def id_of(self, case: Case) -> str:
         """Return what selects `case` on the command line of the project's test runner."""

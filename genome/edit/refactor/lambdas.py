@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from empryo.genome.analysis.signatures import Signature, read_parameters
 from empryo.genome.edit.rename.places import Place
-from empryo.genome.extract.facts import Symbol
+from empryo.genome.extract.facts import Symbol, site_owner
 from empryo.genome.index.genome import Genome
 from empryo.genome.syntax.cache import parse
 from empryo.genome.syntax.nodes import parts, walk
@@ -23,9 +23,7 @@ def lambdas_for(
     if not _is_functional(signature):
         return
     owner = method.parent.rpartition(".")[2]
-    takers = {
-        (path, site[4].partition("@")[0]) for path, site in genome.sites(method.path, method.parent)
-    }
+    takers = {site_owner(path, site) for path, site in genome.sites(method.path, method.parent)}
     # A call of a class passes its arguments to the constructor.
     takers |= {(path, name.rpartition(".")[0]) for path, name in takers}
     paths = {path for key in takers for path in (key[0], *(user for user, _ in genome.sites(*key)))}

@@ -23,7 +23,7 @@ from empryo.genome.edit.refactor.class_members import (
 )
 from empryo.genome.edit.rename.places import Usage
 from empryo.genome.edit.transaction import Transaction
-from empryo.genome.extract.facts import Key, Symbol
+from empryo.genome.extract.facts import Key, Symbol, site_owner
 from empryo.genome.index.genome import Genome
 
 
@@ -118,6 +118,6 @@ def _users(genome: Genome, members: Iterable[Key], moved: Collection[Key]) -> Co
         for key in members
         for path, site in genome.sites(*key)
         if site[3] not in ("override", "doc") and site[5] != "likely"
-        if (path, site[4].partition("@")[0]) not in moved
+        if site_owner(path, site) not in moved
     }
     return Counter(place[:2] for place in places)

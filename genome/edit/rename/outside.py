@@ -13,7 +13,7 @@ from empryo.genome.edit.rename.related_symbols import RelatedSymbols, is_member
 from empryo.genome.edit.rename.script_data import ScriptData
 from empryo.genome.edit.rename.suspects import linked_starts
 from empryo.genome.edit.rename.value_flow import CALLS, ValueFlow
-from empryo.genome.extract.facts import Key, Symbol, Term
+from empryo.genome.extract.facts import Key, Symbol, Term, site_owner
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of, is_test, language_of
 from empryo.genome.query.by_name import outside_uses
@@ -286,6 +286,6 @@ class Outside:
             yield from ((key[0], each.start, each.end) for each in genome.named(*key))
             for path, site in genome.sites(*key) if reach else ():
                 yield path, 0, len(genome.snapshot.read_if_small(path))
-                for holder in genome.named(path, site[4].partition("@")[0]):
+                for holder in genome.named(*site_owner(path, site)):
                     if holder.kind == "field" and (path, holder.parent) not in pending:
                         pending.append((path, holder.parent))

@@ -7,7 +7,7 @@ from functools import cache
 
 from empryo.genome.base.source import encode
 from empryo.genome.edit.rename.structural import StructuralTypes
-from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol, Term, Use
+from empryo.genome.extract.facts import TYPE_KINDS, Key, Symbol, Term, Use, site_owner
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import Family, family_of, language_of
 from empryo.genome.languages.typescript import manual_mock
@@ -188,9 +188,7 @@ class RelatedSymbols:
             return False
         if not self._members(interface) <= self._members(owner):
             return False
-        takers = {
-            (path, site[4].partition("@")[0]) for path, site in self._genome.sites(*interface)
-        }
+        takers = {site_owner(path, site) for path, site in self._genome.sites(*interface)}
         # A call of a class passes its arguments to the constructor.
         takers |= {(path, name.rpartition(".")[0]) for path, name in takers}
         near = {path for key in (interface, *takers) if key[1] for path in self._files_naming(key)}
@@ -227,7 +225,7 @@ class RelatedSymbols:
         classes = list(seen := set(owners))
         for key in classes:
             for user, site in self._genome.sites(*key):
-                following = (user, site[4].partition("@")[0])
+                following = site_owner(user, site)
                 if site[3] == "inherit" and following not in seen and self._derives(following, key):
                     seen.add(following)
                     classes.append(following)

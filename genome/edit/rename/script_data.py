@@ -13,7 +13,7 @@ from empryo.genome.base.source import encode
 from empryo.genome.edit.rename.related_symbols import RelatedSymbols
 from empryo.genome.edit.rename.value_flow import ValueFlow
 from empryo.genome.extract.components import first_in, key_of
-from empryo.genome.extract.facts import Key, Symbol, Term
+from empryo.genome.extract.facts import Key, Symbol, Term, site_owner
 from empryo.genome.extract.script_terms import ScriptTerms
 from empryo.genome.index.genome import Genome
 from empryo.genome.languages import family_of, is_test, language_of
@@ -72,7 +72,7 @@ class ScriptData:
         types += [(field.path, types[0][1].rpartition(".")[0])] * ("." in types[0][1])
         for key in types:
             for path, site in genome.sites(*key):
-                for user in genome.named(path, site[4].partition("@")[0]):
+                for user in genome.named(*site_owner(path, site)):
                     name = user.parent if user.kind == "field" else user.qualified
                     is_data = any(s.kind in ("interface", "type") for s in genome.named(path, name))
                     types += [(path, name)] * (is_data and (path, name) not in types)

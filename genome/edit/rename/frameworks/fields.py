@@ -10,7 +10,7 @@ from empryo.genome.base.source import decode
 from empryo.genome.edit.rename.frameworks.keys import ask_about_data, ask_about_keys
 from empryo.genome.edit.rename.frameworks.own_names import offer_strings
 from empryo.genome.edit.rename.frameworks.renaming import Renaming, quoted
-from empryo.genome.extract.facts import Symbol
+from empryo.genome.extract.facts import Symbol, site_owner
 from empryo.genome.languages import is_test
 from empryo.genome.query.by_name import outside_uses
 from empryo.genome.resolve.values import Value
@@ -132,7 +132,7 @@ def _is_serialised(renaming: Renaming, field: Symbol) -> bool:
     users = (
         user
         for path, site in genome.sites(field.path, field.parent)
-        for user in genome.named(path, site[4].partition("@")[0])
+        for user in genome.named(*site_owner(path, site))
     )
     return any(use.role == "route" for user in users for use in outside_uses(genome, user))
 

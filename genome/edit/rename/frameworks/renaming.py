@@ -8,7 +8,7 @@ from functools import cached_property
 from empryo.genome.base.source import Source, encode
 from empryo.genome.edit.changeset import ChangeSet
 from empryo.genome.edit.transaction import Transaction
-from empryo.genome.extract.facts import Key, Symbol
+from empryo.genome.extract.facts import Key, Symbol, site_owner
 from empryo.genome.resolve.evaluate import Evaluator
 from empryo.genome.resolve.frameworks.django_models import Models
 from empryo.genome.resolve.values import Value
@@ -111,7 +111,7 @@ class Renaming:
         found: list[Value] = [("instance", *owner)]
         for base in found:
             for path, site in self.genome.sites(*base[1:]):
-                derived = ("instance", path, site[4].partition("@")[0])
+                derived = ("instance", *site_owner(path, site))
                 is_new = site[3] == "inherit" and derived not in found
                 if is_new and base in self.models.classes.lineage(*derived[1:]):
                     found.append(derived)
